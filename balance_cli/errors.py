@@ -1,0 +1,29 @@
+"""Failures that a user can act on: each has a cause, a way out and an exit code."""
+
+
+class BalanceError(Exception):
+    exit_code = 1
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+class InputError(BalanceError):
+    """Bad data, or a read or write that failed."""
+
+
+class UsageError(BalanceError):
+    """Options that make no sense, whatever the data."""
+
+    exit_code = 2
+
+
+class LeakError(BalanceError):
+    """Refused by the split-before-resample rule."""
+
+    exit_code = 3

@@ -1,0 +1,1 @@
+"""Models, metrics, thresholds and cross-validation, on arrays."""

@@ -1,0 +1,69 @@
+"""Turning scores into decisions: a row is positive when its score reaches the threshold."""
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from balance_cli.errors import UsageError
+from balance_cli.evaluation.metrics import Ranking, from_counts
+from balance_cli.runtime.remarks import warn
+from balance_cli.sampling.arrays import Floats, Mask
+
+DEFAULT = 0.5
+TUNABLE = ("f1", "kappa", "mcc", "balanced_accuracy", "g_mean")
+
+
+class Goal(NamedTuple):
+    """What a tuned threshold is for: the best of a metric, or at least this much of it."""
+
+    metric: str
+    at_least: float | None = None
+
+
+def parse_threshold(text: str) -> float | Goal:
+    typed = text.strip().lower()
+    if typed.startswith("best-") and (metric := typed[5:].replace("-", "_")) in TUNABLE:
+        return Goal(metric)
+    if match := re.fullmatch(r"(recall|precision)=(0?\.\d*[1-9]\d*|1(\.0*)?)", typed):
+        return Goal(match[1], float(match[2]))
+    if re.fullmatch(r"-?(\d+\.?\d*|\.\d+)(e-?\d\d?\d?)?", typed) and math.isfinite(float(typed)):
+        return float(typed)
+    raise UsageError(
+        f"--threshold {text} is not understood.",
+        "Give a number, best-f1, or a floor such as recall=0.9 or precision=0.5.",
+    )
+
+
+def tune(goal: float | Goal, scores: Floats, is_positive: Mask) -> float:
+    if not isinstance(goal, Goal):
+        return goal
+    if is_positive.all() or not is_positive.any():
+        return DEFAULT
+    ranking = Ranking.of(scores, is_positive)
+    hits, alarms = ranking.flagged()
+    true = np.broadcast_to([alarms[-1], hits[-1]], (len(hits), 2))
+    called = np.stack([len(scores) - hits - alarms, hits + alarms], 1)
+    figures = from_counts(np.stack([alarms[-1] - alarms, hits], 1), true, called, positive=1)
+    best = _best_place(goal, np.nan_to_num(figures[goal.metric], nan=-1), hits)
+    below = ranking.thresholds[best + 1] if best + 1 < len(hits) else 0.0
+    return _short_number_between(float(below), float(ranking.thresholds[best]))
+
+
+def _best_place(goal: Goal, figure: Floats, hits: Floats) -> int:
+    if goal.at_least is None:
+        return int(figure.argmax())
+    if not (enough := figure >= goal.at_least).any():
+        warn(f"No threshold reaches a precision of {goal.at_least}; using the most precise one.")
+        enough = figure == figure.max()
+    # Enough recall at the highest threshold, or enough precision with the most recall.
+    return int(enough.argmax() if goal.metric == "recall" else (enough * hits).argmax())
+
+
+def _short_number_between(below: float, reached: float) -> float:
+    """A threshold that can be printed and typed again without changing any decision."""
+    middle = (below + reached) / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    near = (value for value in rounded if abs(value - middle) <= (reached - below) / 4)
+    return next((value for value in near if below < value <= reached), reached)

@@ -1,0 +1,1 @@
+"""The commands themselves: settings in, an `Outcome` out. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""`balance evaluate`: side by side, under `--compare`, or on the user's own predictions."""

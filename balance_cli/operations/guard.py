@@ -1,0 +1,165 @@
+"""The split-before-resample rule: every refusal, in one place."""
+
+import os
+from collections.abc import Sequence
+
+from balance_cli.errors import InputError, LeakError, UsageError
+from balance_cli.operations.dataset import File
+from balance_cli.runtime.remarks import warn
+from balance_cli.runtime.workers import on_cluster
+from balance_cli.settings import ResampleOutputs
+from balance_cli.tables import storage
+from balance_cli.tables.records import SUFFIX, Record, read_record, record_path
+
+_KIND = {"test": "a test", "valid": "a validation", "train": "a train", "resampled": "a resampled"}
+
+
+def _is(file: File) -> str:
+    return f"{file.name} is {_KIND[str(file.role)]} file"
+
+
+def _unless_replaced(file: File) -> str:
+    return "" if file.intact else f" If it now holds other data, delete {record_path(file.path)}."
+
+
+def allow_resampling(file: File, outputs: ResampleOutputs) -> None:
+    if file.record and file.record.held_out:
+        raise LeakError(
+            f"{_is(file)}, and resampling it would make every score meaningless.",
+            f"Resample the train file instead.{_unless_replaced(file)}",
+        )
+    if outputs.test_out and file.record:
+        raise LeakError(
+            f"{_is(file)} already, so --test-out would split it a second time.",
+            f"Drop --test-out, or start from the original file.{_unless_replaced(file)}",
+        )
+    if not (outputs.test_out or outputs.assume_train or file.intact):
+        why = "has changed since its record was written" if file.record else "has no record"
+        raise LeakError(
+            f"{file.name} {why}, so it may hold rows that you will test on.",
+            "Run `balance split` first, add --test-out FILE to split now, "
+            "or pass --assume-train if it is training data only.",
+        )
+
+
+def allow_split(file: File) -> None:
+    if file.role == "resampled":
+        raise LeakError(
+            f"{_is(file)}: copies or blends of its test rows would be left in the train file.",
+            f"Split the original file, then resample the train file.{_unless_replaced(file)}",
+        )
+    if file.record and file.record.held_out:
+        raise LeakError(
+            f"{_is(file)}, and splitting it would turn held-out rows into training rows.",
+            f"For three parts, split the original file with --valid.{_unless_replaced(file)}",
+        )
+
+
+def allow_training(file: File, cross_validates: bool) -> None:
+    if file.record and file.record.held_out:
+        raise LeakError(f"{_is(file)}, and no model may learn from it.", "Pass it as --test.")
+    if cross_validates and file.role == "resampled":
+        raise LeakError(
+            f"{_is(file)}: folds cut from it would share copies and blends of the same rows.",
+            "To cross-validate or tune a threshold, run --compare on the train file.",
+        )
+
+
+def allow_testing(test: File, may_have_changed: bool = False) -> None:
+    if test.record and not test.record.held_out:
+        raise LeakError(
+            f"{_is(test)}, so scores on it would say nothing about new data.",
+            f"Test on the test file from `balance split`.{_unless_replaced(test)}",
+        )
+    if test.record and not may_have_changed and not test.intact:
+        warn(f"{test.name} has changed since `balance split` wrote it.")
+
+
+def allow_pair(train: File, test: File) -> None:
+    """Refuse a test file whose rows the train file may hold."""
+    hashes = {train.opened.content_hash(), train.record.origin if train.record else ""}
+    ours, theirs = (file.record.splits if file.record else [] for file in (train, test))
+    inside = [split.source for split in theirs] + [test.opened.content_hash()]
+    if hashes & set(inside) or (ours and ours == theirs[: len(ours)]):
+        raise LeakError(
+            f"{train.name} was made from rows that include those of {test.name}.",
+            "Train on the train file from `balance split`, and test on its test file.",
+        )
+    for mine, other in zip(ours, theirs, strict=False):
+        if mine.id != other.id and (mine.data == other.data or mine.source == other.source):
+            raise LeakError(
+                f"{train.name} and {test.name} come from different splits of the same data, "
+                "so they may share rows.",
+                "Run `balance split` again, then remake whatever came from the train file.",
+            )
+        if (mine.id, mine.source) != (other.id, other.source):
+            warn(f"{train.name} and {test.name} were split from different files.")
+            break
+
+
+def allow_outputs(
+    inputs: Sequence[str],
+    held_out: Sequence[str] = (),
+    train: Sequence[str] = (),
+    others: Sequence[str] = (),
+) -> None:
+    """Refuse outputs that would destroy something. `others` are resampled data and reports."""
+    outputs = [*held_out, *train, *others]
+    for index, path in enumerate(outputs):
+        _refuse_collision(path, inputs, outputs[:index])
+        if storage.is_folder(path):
+            _refuse_foreign_folder(path)
+    for path in others:
+        storage.require_parent(path)
+        if (record := _existing_record(path)) and record.held_out:
+            raise LeakError(
+                f"{path} is {_KIND[record.role]} file, and this would replace it.",
+                "Choose another name.",
+            )
+    for path in held_out:
+        is_file = not storage.is_stream(path) and storage.info(path).is_file
+        if is_file and storage.info(path).size and not storage.exists(record_path(path)):
+            raise LeakError(
+                f"{path} exists and has no record: it may be your only test set.",
+                "Choose another name, or delete it first.",
+            )
+
+
+def allow_spreading(outputs: Sequence[str]) -> None:
+    for path in outputs:
+        if on_cluster() and not storage.is_folder(path):
+            raise UsageError(
+                f"workers cannot share the writing of one file, {path}.",
+                f"Write a directory, {storage.suffixes(path).stem}/, or drop --scheduler.",
+            )
+
+
+def _existing_record(path: str) -> Record | None:
+    return read_record(path) if not storage.is_stream(path) and storage.exists(path) else None
+
+
+def _refuse_collision(path: str, inputs: Sequence[str], earlier: Sequence[str]) -> None:
+    if not path or path.endswith(SUFFIX):
+        raise UsageError(f'"{path}" cannot name an output.', "Choose another name.")
+    if storage.is_stdout(path) and any(map(storage.is_stdout, earlier)):
+        raise UsageError("only one output can go to standard output.", "Name a file for the rest.")
+    if storage.is_stream(path):
+        return
+    for kind, paths in (("input", inputs), ("output", earlier)):
+        for other in (other for other in paths if other != "-"):
+            a, b = (storage.resolved(p) + "/" for p in (path, other))
+            if storage.same_file(path, other) or a.startswith(b) or b.startswith(a):
+                raise UsageError(
+                    f"writing {path} would change the {kind} {other}.", "Choose another name."
+                )
+
+
+def _refuse_foreign_folder(path: str) -> None:
+    from balance_cli.tables.parquet.folder import listed_parts
+
+    ours = {*(listed_parts(path) or []), storage.PARTS_LIST}
+    if os.path.isfile(path.rstrip("/")) or storage.files_under(path).keys() - ours:
+        raise InputError(
+            f"{path} holds data that balance did not write, and would be replaced whole.",
+            "Name a file or a new directory.",
+        )

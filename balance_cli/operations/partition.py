@@ -1,0 +1,170 @@
+"""Cutting a dataset into parts: for `split`, for `--test-out` and for cross-validation."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from balance_cli.errors import InputError, UsageError
+from balance_cli.operations.dataset import Dataset
+from balance_cli.operations.outcome import Document
+from balance_cli.runtime.remarks import counted, listed, quoted, warn
+from balance_cli.sampling.arrays import Codes, Rows, every_row, first_equal, where
+from balance_cli.sampling.chance import Chance
+from balance_cli.sampling.quotas import parse_share
+from balance_cli.sampling.splits.chronological import periods
+from balance_cli.sampling.splits.stratified import stratified_parts
+from balance_cli.sampling.splits.units import without_natural_repeats
+from balance_cli.settings import Splitting
+from balance_cli.tables.columns.bins import binned, find_edges
+from balance_cli.tables.columns.identity import first_twins, row_keys
+from balance_cli.tables.columns.names import find_column
+from balance_cli.tables.columns.times import read_times
+
+HELD_OUT_SHARE = "0.2"
+IN_TIME_ORDER = ["train", "valid", "test"]
+
+
+@dataclass(frozen=True)
+class Partition:
+    data: Dataset  # with the group or time column settled, and bins from the train rows
+    splitting: Splitting  # with column names as the file spells them
+    cuts: list[dict[str, Rows]]  # rows by role: one cut, or one per fold
+    details: Document
+
+
+def check_splitting(splitting: Splitting) -> None:
+    ways = [f"--{way}" for way in ("group", "time", "duplicates") if getattr(splitting, way)]
+    if len(ways) > 1:
+        raise UsageError(
+            f"{ways[0]} and {ways[1]} cannot both decide the split.",
+            "Choose one. Identical rows share their group and time, so they stay together anyway.",
+        )
+    if splitting.date_format and not splitting.time:
+        raise UsageError("--date-format applies only with --time.", "Add that, or drop it.")
+
+
+def holdout_shares(splitting: Splitting, valid_size: str | None) -> dict[str, Fraction]:
+    held = {"test": parse_share(splitting.test_size or HELD_OUT_SHARE, "--test-size")}
+    if valid_size:
+        held["valid"] = parse_share(valid_size, "--valid-size")
+    if sum(held.values()) >= 1:
+        raise UsageError("--test-size and --valid-size leave no train rows.", "Lower them.")
+    return {"train": 1 - sum(held.values(), Fraction()), **held}
+
+
+def hold_out(
+    data: Dataset, splitting: Splitting, shares: dict[str, Fraction], seed: int
+) -> Partition:
+    roles = sorted(shares, key=IN_TIME_ORDER.index) if splitting.time else list(shares)
+    data, splitting, parts, details = _assign(data, splitting, [shares[r] for r in roles], seed)
+    cut = {role: where(parts == roles.index(role)) for role in shares}
+    _check_classes(data, splitting, cut, "")
+    return Partition(data, splitting, [cut], details)
+
+
+def make_folds(data: Dataset, splitting: Splitting, folds: int, seed: int) -> Partition:
+    if folds > len(data.table) // 2:
+        raise InputError(f"{data.file.name} has too few rows for {folds} folds.", "Lower --folds.")
+    count = folds + bool(splitting.time)  # time folds chain forward from a first, train-only period
+    data, splitting, parts, details = _assign(data, splitting, [Fraction(1, count)] * count, seed)
+    cuts = [
+        {
+            "train": where(parts < part if splitting.time else parts != part),
+            "valid": where(parts == part),
+        }
+        for part in range(count - folds, count)
+    ]
+    for cut in cuts:
+        _check_classes(data, splitting, cut, " of some folds")
+    return Partition(data, splitting, cuts, details)
+
+
+def _assign(
+    data: Dataset, splitting: Splitting, shares: list[Fraction], seed: int
+) -> tuple[Dataset, Splitting, Codes, Document]:
+    chance = Chance(seed).about("split")
+    if splitting.time:
+        column = _key_column(data, splitting.time, "--time")
+        parts = periods(read_times(data.table, column, splitting.date_format), shares)
+        data = _binned_by(data, where(parts == 0)).settling({column: ("ignored", "--time")})
+        return data, replace(splitting, time=column), parts, {"time": column}
+    if splitting.group:
+        column = _key_column(data, splitting.group, "--group")
+        groups = _groups(data, column)
+        parts = stratified_parts(data.labels.codes, shares, groups, chance)
+        count = int(np.count_nonzero(groups == every_row(len(groups))))
+        data = data.settling({column: ("ignored", "--group")})
+        return data, replace(splitting, group=column), parts, {"group": column, "groups": count}
+    parts, counts = _keeping_twins(data, splitting.duplicates or "auto", shares, chance)
+    return data, splitting, parts, {"duplicates": counts}
+
+
+def _key_column(data: Dataset, typed: str, flag: str) -> str:
+    if (column := find_column(data.table, typed, flag)) == data.labels.column:
+        raise UsageError(f"{flag} names the target, {quoted(column)}.", "Name another column.")
+    return column
+
+
+def _binned_by(data: Dataset, rows: Rows) -> Dataset:
+    """Quantile edges from the past alone, unless an earlier split has fixed them."""
+    labels, record = data.labels, data.file.record
+    if labels.values is None or (record and record.bins):
+        return data
+    edges = find_edges(data.bins_asked, labels.values[rows])
+    return replace(data, labels=binned(labels.column, labels.values, edges, labels.reading))
+
+
+def _groups(data: Dataset, column: str) -> Rows:
+    keys = row_keys(data.table, [column])
+    groups = first_equal(keys)
+    if len(blank := where(keys == 0)):
+        groups[blank] = blank
+        warn(f"{quoted(column)} is missing in {counted(len(blank), 'row')}; each is its own group.")
+    codes, counts = data.labels.codes, data.labels.counts
+    some_group = np.zeros(len(counts), groups.dtype)
+    some_group[codes] = groups
+    spread = np.bincount(codes[groups != some_group[codes]], minlength=len(counts)) > 0
+    if confined := [data.labels.names[c] for c in np.flatnonzero(~spread & (counts > 1))]:
+        raise InputError(
+            f"every row of class {listed(confined)} is in one group of {quoted(column)}, "
+            "so the class cannot be on both sides.",
+            "Gather that class from more groups, or group by a finer column.",
+        )
+    return groups
+
+
+def _keeping_twins(
+    data: Dataset, mode: str, shares: list[Fraction], chance: Chance
+) -> tuple[Codes, Document]:
+    columns, codes = data.table.columns, data.labels.codes
+    if mode == "together":
+        columns = [column.name for column in data.columns if column.role != "id"]
+    twin, single = first_twins(data.table, columns), every_row(len(codes))
+    units, repeats = twin, int(np.count_nonzero(twin != single))
+    if repeats and mode != "together":
+        units = single if mode == "apart" else without_natural_repeats(twin, codes, shares[1])
+    together = int(np.count_nonzero(units != single))
+    parts = stratified_parts(codes, shares, units if together else None, chance)
+    return parts, {"repeats": repeats, "together": together, "spread": repeats - together}
+
+
+def _check_classes(data: Dataset, splitting: Splitting, cut: dict[str, Rows], of: str) -> None:
+    labels = data.labels
+    for role, rows in cut.items():
+        if not len(rows):
+            raise InputError(
+                f"{data.file.name} has too few rows or groups to fill the {role} part{of}.",
+                "Ask for fewer parts, or gather more rows.",
+            )
+        absent = (labels.take(rows).counts == 0) & (labels.counts > 0)
+        names = listed(labels.names[c] for c in np.flatnonzero(absent))
+        if splitting.group and len(cut) == 2 and not of and (labels.counts[absent] > 1).any():
+            raise InputError(
+                f"the groups of {quoted(splitting.group)} leave no row of class {names} for the "
+                f"{role} part without taking all of another class.",
+                "Group by a finer column, or change --test-size.",
+            )
+        if names:
+            why = "none falls in that period" if splitting.time else "it has too few to share"
+            warn(f"The {role} part{of} has no row of class {names}: {why}.")

@@ -1,0 +1,1 @@
+"""Results as a terminal report, JSON, Markdown, HTML or pictures."""

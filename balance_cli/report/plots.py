@@ -1,0 +1,104 @@
+"""Curves, drawn with matplotlib (the `plot` extra)."""
+
+import io
+import logging
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from balance_cli.evaluation.curves import Curves
+from balance_cli.report.blocks import visible
+
+# The first six stay apart for colour-blind readers.
+COLOURS = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+    "#7f3c8d", "#8c6d31", "#6b8e23", "#555555", "#a50f15", "#17becf",
+]  # fmt: skip
+GUIDE = {"color": "#999999", "linestyle": ":", "linewidth": 1}
+SETTINGS: Any = {
+    "text.parse_math": False,  # a label with two dollar signs is not a formula
+    "svg.hashsalt": "balance",  # stable ids, so that reruns are byte-identical
+    "svg.fonttype": "none",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+def draw(curves: Mapping[str, Curves], source: str, format: str, full: bool = False) -> bytes:
+    """ROC and precision-recall; if `full`, calibration and the threshold trade-off as well."""
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    with rc_context(SETTINGS), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(10, 9.2 if full else 5.2), layout="constrained")
+        axes = figure.subplots(1 + full, 2, squeeze=False).ravel()
+        lines = _ranking_curves(axes[0], axes[1], curves)
+        name, first = next(iter(curves.items()))
+        if full:
+            _calibration(axes[2], curves)
+            _trade_off(axes[3], name, first)
+        figure.suptitle(visible(f"Class {first.label}, on {source}. Dots mark the threshold used."))
+        labels = [visible(name).replace("_", "\u200b_", name.startswith("_")) for name in curves]
+        figure.legend(lines, labels, loc="outside lower center", ncols=4, frameon=False)
+        image = io.BytesIO()
+        metadata = dict.fromkeys(("Date", "Creator", "Format", "Type")) if format == "svg" else None
+        figure.savefig(image, format=format, dpi=110, metadata=metadata)
+    return image.getvalue()
+
+
+def _look(place: int, count: int) -> dict[str, Any]:
+    """In a crowd, the first two stand out: under --compare, the winner and the baseline."""
+    faint = count > 4 and place > 1
+    return {
+        "color": COLOURS[place % len(COLOURS)],
+        "linewidth": 0.9 if faint else 2,
+        "alpha": 0.6 if faint else 1,
+        "zorder": 3 + count - place,
+    }
+
+
+def _frame(axes: Any, title: str, x: str, y: str) -> None:
+    axes.set(title=visible(title), xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def _ranking_curves(roc: Any, precise: Any, curves: Mapping[str, Curves]) -> list[Any]:
+    lines = []
+    for place, curve in enumerate(curves.values()):
+        look = _look(place, len(curves))
+        recall, precision, false_alarms = curve.chosen
+        lines += roc.plot([0, *curve.false_alarms], [0, *curve.recall], **look)
+        precise.step([0, *curve.recall], [curve.precision[0], *curve.precision], **look)
+        roc.plot(false_alarms, recall, "o", markeredgecolor="white", markersize=8, **look)
+        precise.plot(recall, precision, "o", markeredgecolor="white", markersize=8, **look)
+    roc.plot([0, 1], [0, 1], **GUIDE)
+    precise.axhline(next(iter(curves.values())).base_rate, **GUIDE)
+    _frame(roc, "ROC", "false positive rate", "recall")
+    _frame(precise, "Precision and recall", "recall", "precision")
+    return lines
+
+
+def _calibration(axes: Any, curves: Mapping[str, Curves]) -> None:
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    for place, curve in enumerate(curves.values()):
+        for kind, (predicted, true) in curve.reliability.items():
+            style = ".-" if kind == "raw" else "x--"
+            axes.plot(predicted, true, style, **_look(place, len(curves)))
+    adjusted = {kind for curve in curves.values() for kind in curve.reliability} - {"raw"}
+    title = "Calibration" + "".join(f" (dashed: {kind})" for kind in sorted(adjusted))
+    _frame(axes, title, "predicted probability", "true rate")
+
+
+def _trade_off(axes: Any, name: str, curve: Curves) -> None:
+    f1 = 2 * curve.precision * curve.recall / (curve.precision + curve.recall + 1e-300)
+    for label, values, style in (
+        ("precision", curve.precision, "--"),
+        ("recall", curve.recall, "-."),
+        ("F1", f1, "-"),
+    ):
+        axes.plot(curve.thresholds, values, style, color=COLOURS[0], label=label)
+    if curve.threshold is not None:
+        axes.axvline(curve.threshold, **GUIDE)
+    _frame(axes, f"Moving the threshold: {name}", "threshold", "")
+    axes.autoscale(axis="x")
+    axes.legend(frameon=False)

@@ -1,0 +1,1 @@
+"""Services of the running process: workers, memory, and remarks for the report."""

@@ -1,0 +1,45 @@
+"""Rows as methods and models see them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from balance_cli.sampling.arrays import Floats, Keys, Mask, Rows, blocks
+
+
+@dataclass(frozen=True)
+class Features:
+    """Numbers and levels, joined to the user's cells only by row position.
+
+    A number is held in *ticks*, units of its column's last decimal. Rounding a new value is then
+    `rint`, and equal gaps stay exactly equal, in dollars or in cents.
+    """
+
+    numbers: Floats  # rows x numeric columns; NaN where blank or infinite
+    levels: Keys  # rows x categories and flags; blank is a level like any other
+    ticks_per_unit: Floats
+    rounded: Mask  # numeric columns whose values are whole ticks
+    mean: Floats  # these two in ticks, over the whole table even if this holds only some rows
+    deviation: Floats
+    is_flag: Mask  # level columns that may be one-hot, so never take part in a vote
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Rows) -> "Features":
+        return replace(self, numbers=self.numbers[rows], levels=self.levels[rows])
+
+    def alone(self, rows: Rows) -> "Features":
+        """These rows with their own scale, as if no other row existed."""
+        part = self.take(rows)
+        mean, deviation = mean_and_deviation(part.numbers)
+        return replace(part, mean=mean, deviation=deviation)
+
+
+def mean_and_deviation(numbers: Floats) -> tuple[Floats, Floats]:
+    """Per column, ignoring blanks; zero for a column with no values."""
+    parts = [numbers[block] for block in blocks(len(numbers), 8192)]
+    present = np.maximum(sum((~np.isnan(part)).sum(0) for part in parts), 1)
+    mean = sum(np.nansum(part, 0, dtype=float) for part in parts) / present
+    squares = sum(np.nansum((part - mean) ** 2, 0) for part in parts)
+    return mean, np.sqrt(squares / present)

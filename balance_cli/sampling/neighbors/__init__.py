@@ -1,0 +1,1 @@
+"""Exact nearest neighbours on mixed tables. Methods use `space` and `search` only."""

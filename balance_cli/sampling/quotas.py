@@ -1,0 +1,104 @@
+"""Ratios and shares turned into whole rows, with exact arithmetic."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from math import floor
+
+import numpy as np
+
+from balance_cli.errors import InputError, UsageError
+from balance_cli.runtime.memory import require_memory
+from balance_cli.runtime.remarks import counted, quoted
+from balance_cli.sampling.arrays import MAX_ROWS, Counts, Mask
+
+_NUMBER = r"\s*((?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?)\s*"
+PLAN_BYTES_PER_ROW = 40
+
+
+def parse_ratio(text: str | None, bare_is_larger: bool = False) -> Fraction:
+    """The larger class against the smaller, so at least 1.
+
+    A bare 4 could be meant either way round when resampling, so only a gate accepts it.
+    """
+    text = text or "1:1"
+    match = re.fullmatch(f"{_NUMBER}(?:[:/]{_NUMBER})?", text)
+    sides = [Fraction(side or 1) for side in match.groups()] if match else [Fraction(0)]
+    if match and min(sides) > 0 and (match[2] or sides[0] <= 1 or bare_is_larger):
+        return max(sides) / min(sides)
+    raise UsageError(
+        f"{quoted(text)} is not a ratio.",
+        "Write larger:smaller, such as 80:20 or 4:1, or smaller/larger as a number up to 1.",
+    )
+
+
+def parse_share(text: str, flag: str) -> Fraction:
+    if match := re.fullmatch(f"{_NUMBER}(%?)", text):
+        share = Fraction(match[1]) / (100 if match[2] else 1)
+        if 0 < share < 1:
+            return share
+    raise UsageError(f"{flag} {text} is not a share of the rows.", "Write it as 0.2 or 20%.")
+
+
+def nearest_row(rows: Fraction) -> int:
+    return floor(rows + Fraction(1, 2))
+
+
+def common_classes(counts: Counts) -> Mask:
+    """Classes larger than the mean class."""
+    return counts * np.count_nonzero(counts) > counts.sum()
+
+
+def wanted_counts(
+    counts: Counts, names: Sequence[str], ratio: str | None, fixed: Mapping[int, int], adds: bool
+) -> Counts:
+    """Rows per class afterwards: the ratio is a floor when adding, and a cap when removing."""
+    sizes = counts.tolist()
+    if adds:
+        least = nearest_row(max(sizes) / parse_ratio(ratio))
+        wanted = [size and max(size, least) for size in sizes]
+    else:
+        most = nearest_row(min(filter(None, sizes)) * parse_ratio(ratio))
+        wanted = [min(size, most) for size in sizes]
+    for label, count in fixed.items():
+        _check_direction(names[label], sizes[label], count, adds)
+        wanted[label] = count
+    if adds:
+        _check_size(sum(wanted))
+    return np.array(wanted)
+
+
+def _check_direction(name: str, has: int, count: int, adds: bool) -> None:
+    if count == has or (has and (count > has) == adds):
+        return
+    raise InputError(
+        f"class {quoted(name)} has {counted(has, 'row')}, and this command only "
+        f"{'adds copies or blends of' if adds else 'removes'} rows, so it cannot reach {count:,}.",
+        f"Change --count, or use `balance {'undersample' if adds else 'oversample'}`.",
+    )
+
+
+def _check_size(rows: int) -> None:
+    remedy = "Lower --count, or choose a milder --ratio."
+    if rows > MAX_ROWS:
+        raise InputError(f"that makes {rows:,} rows, and the limit is {MAX_ROWS:,}.", remedy)
+    require_memory(rows * PLAN_BYTES_PER_ROW, f"planning {rows:,} rows", remedy)
+
+
+def part_quotas(counts: Counts, shares: Sequence[Fraction]) -> Counts:
+    """Rows per part and class, each within one row of its share where the class allows.
+
+    Every part gets a row of each class, the first parts first if there are too few.
+    """
+    quotas = np.zeros((len(shares), len(counts)), np.int64)
+    for label, size in enumerate(counts.tolist()):
+        exact = [size * share for share in shares]
+        rows = [max(floor(x), int(part < size)) for part, x in enumerate(exact)]
+        parts = range(len(shares))
+        totals = quotas.sum(1).tolist()
+        while sum(rows) < size:
+            rows[max(parts, key=lambda p: (exact[p] - rows[p], -totals[p]))] += 1
+        while sum(rows) > size:
+            rows[max(parts, key=lambda p: (rows[p] > 1, rows[p] - exact[p]))] -= 1
+        quotas[:, label] = rows
+    return quotas

@@ -1,0 +1,29 @@
+"""Parts that follow one another in time."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate
+
+import numpy as np
+
+from balance_cli.errors import InputError
+from balance_cli.runtime.remarks import counted
+from balance_cli.sampling.arrays import Codes, Floats, run_starts
+
+
+def periods(times: Floats, shares: Sequence[Fraction]) -> Codes:
+    """Each row's period, earliest first. Cuts fall only where the time changes."""
+    ordered = np.sort(times)
+    changes = np.flatnonzero(run_starts(ordered))[1:]
+    if len(changes) < len(shares) - 1:
+        raise InputError(
+            f"the --time column has {counted(len(changes) + 1, 'distinct value')}, "
+            f"too few for {len(shares)} periods, since equal times stay together.",
+            "Use a finer time column, or split without --time.",
+        )
+    cuts: list[int] = []
+    for later, share in enumerate(accumulate(shares[:-1]), 2 - len(shares)):
+        first = cuts[-1] + 1 if cuts else 0
+        allowed = changes[first : len(changes) + later]  # leave a change for each later cut
+        cuts.append(first + int(np.abs(allowed - float(share) * len(times)).argmin()))
+    return np.searchsorted(ordered[changes[cuts]], times, side="right").astype(np.int16)

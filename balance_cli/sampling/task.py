@@ -1,0 +1,55 @@
+"""Everything that a method may look at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from balance_cli.runtime.remarks import note, quoted
+from balance_cli.sampling.arrays import Codes, Counts, Mask, Rows, every_row, rows_by_class
+from balance_cli.sampling.chance import Chance
+from balance_cli.sampling.features import Features
+from balance_cli.sampling.neighbors.space import Space
+from balance_cli.settings import Recipe
+
+
+@dataclass(frozen=True)
+class Task:
+    recipe: Recipe
+    labels: Codes
+    names: Sequence[str]
+    change: Counts  # rows to add to each class, or to remove if negative
+    editable: Mask  # rows that a cleaner may remove
+    features: Features | None
+    chance: Chance
+
+    @cached_property
+    def space(self) -> Space:
+        assert self.features is not None
+        return Space.of(self.features, standardise=self.recipe.scale != "none")
+
+    @cached_property
+    def everyone(self) -> Rows:
+        return every_row(len(self.labels))
+
+    @cached_property
+    def by_class(self) -> list[Rows]:
+        return rows_by_class(self.labels, len(self.names))
+
+    def changing(self) -> Iterator[tuple[int, Rows, int]]:
+        """Each class that misses its count: label, rows, and rows wanted.
+
+        In order of first appearance, which no spelling of the labels can change.
+        """
+        for label in sorted(np.flatnonzero(self.change), key=lambda c: self.by_class[c][0]):
+            rows = self.by_class[label]
+            yield int(label), rows, len(rows) + int(self.change[label])
+
+    def k(self, default: int, available: int, label: int | None = None) -> int:
+        """The number of neighbours, lowered to the rows available."""
+        asked = self.recipe.neighbors or default
+        if available < asked:
+            whose = "the table" if label is None else f"class {quoted(self.names[label])}"
+            note(f"k was lowered from {asked} to {available}, as {whose} has too few rows.")
+        return min(asked, available)

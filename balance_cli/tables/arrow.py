@@ -1,0 +1,131 @@
+"""Between Arrow and NumPy. pyarrow's own conversions import pandas, which doubles start-up."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from balance_cli.sampling.arrays import Mask, Rows
+
+_WIDE = {
+    pa.string(): pa.large_string(),
+    pa.string_view(): pa.large_string(),
+    pa.binary(): pa.large_binary(),
+    pa.binary_view(): pa.large_binary(),
+}
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def from_numpy(
+    values: NDArray[Any], valid: Mask | None = None, kind: pa.DataType | None = None
+) -> pa.Array:
+    def bits(mask: Mask) -> pa.Buffer:
+        return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+    data = bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    buffers = [None if valid is None or valid.all() else bits(valid), data]
+    return pa.Array.from_buffers(kind or pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def to_numpy(array: pa.Array, dtype: Any, null: float = 0) -> NDArray[Any]:
+    """A numeric or boolean array as `dtype`, with `null` in place of each null."""
+    if dtype is bool:
+        return to_numpy(array, np.uint8, null).view(bool)
+    kind = pa.from_numpy_dtype(dtype)
+    array = array if array.type == kind else array.cast(kind, safe=False)
+    if not len(array):
+        return np.empty(0, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, len(array) + array.offset)[array.offset :]
+    if array.null_count:
+        return np.where(to_numpy(array.is_null(), bool), dtype(null), values)
+    return values
+
+
+def texts(values: Iterable[str]) -> pa.Array:
+    encoded = [value.encode(errors="replace") for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return over_bytes(b"".join(encoded), offsets)
+
+
+def text(value: str) -> pa.Scalar:
+    return texts([value])[0]
+
+
+def over_bytes(data: Any, offsets: Rows) -> pa.Array:
+    """Text that shares its memory with `data`, cut at 32-bit offsets."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def raw_text(array: pa.Array) -> tuple[NDArray[np.uint8], Rows]:
+    """The bytes of a string array, and the offsets that cut them."""
+    _, offsets, data = array.buffers()
+    cuts = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset)
+    return np.frombuffer(data or b"", np.uint8), cuts
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def plain(column: pa.Array) -> pa.Array:
+    """Without dictionary encoding."""
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as strings: nested values as JSON, and bytes that are not text as hex."""
+    column = plain(column)
+    if column.type == pa.string():
+        return column
+    if not isinstance(column.type, pa.BaseExtensionType):
+        try:
+            return column.cast(pa.string())
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            pass
+    offsets, data = texts(map(_spelled, column.to_pylist())).buffers()[1:]
+    valid = pa.py_buffer(np.packbits(to_numpy(column.is_valid(), bool), bitorder="little"))
+    return pa.Array.from_buffers(pa.string(), len(column), [valid, offsets, data])
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=_spelled)
+    return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def take(table: pa.Table, rows: Rows) -> pa.Table:
+    if any(kind in (pa.string_view(), pa.binary_view()) for kind in table.schema.types):
+        return Held([table]).take(rows)
+    return table.take(from_numpy(rows))
+
+
+class Held:
+    """Rows in memory for random access, past the 2 GiB that ordinary text columns can hold."""
+
+    def __init__(self, tables: Sequence[pa.Table]) -> None:
+        self.schema = tables[0].schema
+        wide = pa.schema([f.with_type(_WIDE.get(f.type, f.type)) for f in self.schema])
+        self.table = pa.concat_tables(_recast(table, wide) for table in tables).combine_chunks()
+
+    def take(self, rows: Rows) -> pa.Table:
+        return _recast(self.table.take(from_numpy(rows)), self.schema)
+
+    def cells(self, column: int, rows: Rows) -> pa.Array:
+        taken = whole(self.table.column(column).take(from_numpy(rows)))
+        kind = self.schema.field(column).type
+        return taken if taken.type == kind else taken.cast(kind)
+
+
+def _recast(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    pairs = zip(table.columns, schema.types, strict=True)
+    columns = [column if column.type == kind else column.cast(kind) for column, kind in pairs]
+    return pa.Table.from_arrays(columns, schema=schema)

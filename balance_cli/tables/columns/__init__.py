@@ -1,0 +1,1 @@
+"""What cells mean: values, roles, classes, features, times and row identity."""

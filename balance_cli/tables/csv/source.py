@@ -1,0 +1,197 @@
+"""A CSV file as pieces of whole records, indexed during the first pass."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from balance_cli.errors import InputError, UsageError
+from balance_cli.runtime.remarks import counted
+from balance_cli.runtime.workers import Place
+from balance_cli.sampling.arrays import Rows
+from balance_cli.settings import Reading
+from balance_cli.tables.arrow import over_bytes, raw_text
+from balance_cli.tables.csv.layout import find_layout
+from balance_cli.tables.csv.tokens import Grid, RaggedRowError, Records, find_records, slices
+
+PIECE_BYTES = 4 << 20
+PIECE_BYTES_PER_COLUMN = 16_384  # enough rows that work per column outweighs calls per column
+MAX_RECORD_BYTES = 64 << 20
+HEAD_BYTES = 1 << 18
+
+
+class CsvSource:
+    place: Place = "threads"
+
+    def __init__(self, name: str, file: IO[bytes], reading: Reading) -> None:
+        if reading.decimal not in (None, ".", ","):
+            raise UsageError(f"--decimal {reading.decimal} is neither . nor ,", "Pass one of them.")
+        self.name, self._file = name, file
+        self._size = os.fstat(file.fileno()).st_size
+        tail = self.bytes_at(max(self._size - HEAD_BYTES, 0), HEAD_BYTES)
+        self.layout = find_layout(name, self._head(), tail, reading)
+        self.reading = replace(reading, decimal=self.layout.decimal)
+        self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
+        self.row_names = set(self.layout.names[: self.layout.unnamed_first])
+        self.column_index = {column: index for index, column in enumerate(self.layout.names)}
+        self._size -= self.layout.cut
+        self._pieces: list[CsvPiece] = []
+        self._indexed = self.layout.start
+
+    def bytes_at(self, offset: int, size: int) -> bytes:
+        """Part of the file, which always seems to end in a line end."""
+        block = os.pread(self._file.fileno(), max(min(size, self._size - offset), 0), offset)
+        if offset + len(block) < self._size or block.endswith(b"\n") or not block:
+            return block
+        newline = self.layout.dialect.newline if hasattr(self, "layout") else "\n"
+        return block + (b"\n" if block.endswith(b"\r") else newline.encode())
+
+    def _head(self) -> bytes:
+        size = HEAD_BYTES
+        while size < min(self._size, 2 * MAX_RECORD_BYTES):
+            if len(self.bytes_at(0, size).splitlines()) > 40:
+                break
+            size *= 4
+        head = self.bytes_at(0, size)
+        if head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:4]:
+            raise InputError(f"{self.name} is not UTF-8 text.", "Try --encoding utf-16.")
+        if len(head.splitlines()[0] if head else b"") > MAX_RECORD_BYTES:
+            raise self._too_long(0)
+        return head
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces(()))
+
+    def pieces(self, columns: Sequence[str]) -> Iterator["CsvPiece"]:
+        yield from list(self._pieces)
+        while self._indexed < self._size:
+            piece = self._next_piece()
+            self._indexed += piece.records.size
+            if piece.rows:
+                self._pieces.append(replace(piece, block=None))
+                yield piece
+        if not self._pieces:
+            raise InputError(
+                f"{self.name} has a header but no rows.", "Check the step that makes it."
+            )
+
+    def _next_piece(self) -> "CsvPiece":
+        offset = self._indexed
+        size = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * self.layout.width), 32 << 20)
+        while True:
+            block = self.bytes_at(offset, size)
+            records = find_records(block, self.layout.dialect)
+            if records.broken_quote is not None:
+                raise self._unclosed(offset + records.broken_quote)
+            if records.size:
+                break
+            if size >= MAX_RECORD_BYTES:
+                raise self._too_long(offset)
+            if offset + size >= self._size:
+                raise self._unclosed(offset)
+            size = min(size * 4, MAX_RECORD_BYTES)
+        if not self._pieces:
+            self._check_text(self.bytes_at(0, offset), 0)
+        if not block.isascii():
+            self._check_text(block[: records.size], offset)
+        last = self._pieces[-1] if self._pieces else None
+        start = last.start + last.rows if last else 0
+        return CsvPiece(self, offset, start, records, b'"' in block, block)
+
+    def _check_text(self, block: bytes, offset: int) -> None:
+        try:
+            block.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.line_at(offset + error.start)} of {self.name} is not UTF-8 text.",
+                "Name the file's encoding, such as --encoding cp1252.",
+            ) from None
+
+    def _unclosed(self, offset: int) -> InputError:
+        return InputError(
+            f"{self.line_at(offset)} of {self.name} opens a quote that is never closed.",
+            'Close it, or write a quote inside a quoted cell as "".',
+        )
+
+    def _too_long(self, offset: int) -> InputError:
+        return InputError(
+            f"the record at {self.line_at(offset)} of {self.name} is longer than the limit of "
+            f"{MAX_RECORD_BYTES >> 20} MiB.",
+            "Look for an unclosed quote there.",
+        )
+
+    def line_at(self, offset: int) -> str:
+        feeds = returns = 0
+        for start in range(0, offset, PIECE_BYTES):
+            block = os.pread(self._file.fileno(), min(PIECE_BYTES, offset - start), start)
+            feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+        return f"line {max(feeds, returns) + 1}"
+
+    def position(self, row: int) -> str:
+        piece = next(piece for piece in self._pieces if row < piece.start + piece.rows)
+        return self.line_at(piece.offset + int(piece.records.starts[row - piece.start]))
+
+
+@dataclass(frozen=True)
+class CsvPiece:
+    source: CsvSource
+    offset: int
+    start: int
+    records: Records
+    has_quotes: bool
+    block: bytes | None  # still at hand in the pass that indexes it
+
+    @property
+    def rows(self) -> int:
+        return len(self.records.starts)
+
+    def loaded(self) -> "CsvPiece":
+        return replace(
+            self, block=self.block or self.source.bytes_at(self.offset, self.records.size)
+        )
+
+    def lines(self, rows: Rows | None) -> pa.Array:
+        """The records exactly as written, each with its line end."""
+        starts, ends, size = self.records[:3]
+        block = self.loaded().block or b""
+        if len(block) < size:
+            raise InputError(f"{self.source.name} changed while it was being read.")
+        if rows is None and starts[0] == 0 and (starts[1:] == ends[:-1]).all():
+            return over_bytes(block, np.append(starts, ends[-1]))
+        which = slice(None) if rows is None else rows
+        return slices(np.frombuffer(block, np.uint8), starts[which], ends[which])
+
+    def grid(self, rows: Rows | None) -> Grid:
+        layout = self.source.layout
+        try:
+            grid = Grid(self.lines(rows), layout.dialect, layout.width, self.records.quotes_matter)
+            if layout.width > len(layout.names):
+                extra = np.diff(raw_text(grid.values(layout.width - 1, self.has_quotes))[1])
+                if extra.any():
+                    raise RaggedRowError(int((extra > 0).argmax()), layout.width)
+        except RaggedRowError as error:
+            row, cells = error.args
+            raise self._ragged(int(row if rows is None else rows[row]), cells) from None
+        return grid
+
+    def read(self, columns: Sequence[str], rows: Rows | None) -> pa.Table:
+        grid, index = self.grid(rows), self.source.column_index
+        cells = [grid.values(index[column], self.has_quotes) for column in columns]
+        return pa.Table.from_arrays(cells, list(columns))
+
+    def _ragged(self, row: int, cells: int) -> InputError:
+        source = self.source
+        remedy = "Mend that line, or name the separator with --sep."
+        if self.offset + int(self.records.ends[row]) >= source._size - 2:
+            remedy = "The file may be cut off. If that line is a footer, pass --totals-row."
+        elif self.start + row == 0:
+            remedy += " If the header is lower down, pass --skip-rows N."
+        return InputError(
+            f"{source.position(self.start + row)} of {source.name} has {counted(cells, 'cell')}, "
+            f"and the table has {counted(len(source.layout.names), 'column')}.",
+            remedy,
+        )

@@ -1,0 +1,174 @@
+"""Where records and cells lie in a block of CSV bytes.
+
+Kept rows are copied and new rows reuse their parents' cells, quotes and all, which takes byte
+offsets that no CSV library exposes. The quoting rules are those of Python's `csv` module.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from balance_cli.sampling.arrays import Mask, Rows, run_starts
+from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, to_numpy
+
+Bytes = NDArray[np.uint8]
+QUOTE, SPACE, TAB, LF, CR = b'" \t\n\r'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    sep: str = ","
+    padded: bool = False  # spaces after a separator belong to it
+    newline: str = "\n"
+
+
+class Records(NamedTuple):
+    """The complete records at the start of a block, less the blank ones."""
+
+    starts: Rows
+    ends: Rows  # past the line end
+    size: int  # bytes that they take, blank records included
+    quotes_matter: bool  # some quoted cell holds a separator or a line break
+    broken_quote: int | None  # where a quote opens that is never properly closed
+
+
+def _among(values: Bytes, *wanted: int) -> Mask:
+    table = np.zeros(256, bool)
+    table[list(wanted)] = True
+    return table.take(values)
+
+
+def _opens_cell(data: Bytes, positions: Rows, dialect: Dialect, *also: int) -> Mask:
+    before = positions - 1
+    while dialect.padded and (spaces := (data[before] == SPACE) & (before >= 0)).any():
+        before -= spaces
+    return _among(data[before], ord(dialect.sep), LF, CR, *also) | (before < 0)
+
+
+def quote_edges(data: Bytes, dialect: Dialect) -> Rows:
+    """Positions at which quoting turns on, off, on, off..."""
+    quotes = np.flatnonzero(data == QUOTE)
+    opening = quotes[::2]
+    if (_opens_cell(data, opening, dialect) | (data[opening - 1] == QUOTE)).all():
+        return quotes  # no stray quote, so counting is enough
+    # A run of quotes matters only if its length is odd. At a cell's start it toggles quoting;
+    # anywhere else it closes a quoted cell or is a stray, and either way quoting is off after it.
+    first = np.flatnonzero(run_starts(quotes - np.arange(len(quotes))))
+    length = np.diff(first, append=len(quotes))
+    first, length = quotes[first[length % 2 == 1]], length[length % 2 == 1]
+    toggles = _opens_cell(data, first, dialect)
+    count = np.cumsum(toggles)
+    inside = (count - np.maximum.accumulate(count * ~toggles)) % 2 == 1
+    return np.where(inside, first, first + length - 1)[np.diff(inside, prepend=False)]
+
+
+def _inside(edges: Rows, size: int) -> Mask:
+    state = np.zeros(len(edges) + 1, bool)
+    state[1::2] = True
+    return state.repeat(np.diff(edges, prepend=0, append=size))
+
+
+def find_records(block: bytes, dialect: Dialect) -> Records:
+    """`block` starts at a record; whatever follows its last line end is left out."""
+    data = np.frombuffer(block, np.uint8)
+    breaks = data == LF
+    if b"\r" in block:
+        breaks[:-1] |= (data[:-1] == CR) > breaks[1:]
+    quotes_matter, broken = False, None
+    if b'"' in block:
+        edges = quote_edges(data, dialect)
+        inside = _inside(edges, len(data))
+        quoted_breaks = breaks & inside
+        quotes_matter = bool(((data == ord(dialect.sep)) & inside).any())
+        if quoted_breaks.any():
+            quotes_matter, breaks = True, breaks ^ quoted_breaks
+            broken = _broken_quote(data, edges, np.flatnonzero(quoted_breaks), dialect)
+    ends = (np.flatnonzero(breaks) + 1).astype(np.int32)
+    offsets = np.concatenate([np.zeros(1, np.int32), ends])
+    filled = ~_blank(data, offsets, dialect)
+    return Records(offsets[:-1][filled], ends[filled], int(offsets[-1]), quotes_matter, broken)
+
+
+def _broken_quote(data: Bytes, edges: Rows, quoted_breaks: Rows, dialect: Dialect) -> int | None:
+    """A quote that spans lines and closes in mid-cell has swallowed rows up to some later quote."""
+    closing = np.unique(np.searchsorted(edges, quoted_breaks))
+    closing = closing[closing < len(edges)]
+    closing = closing[edges[closing] + 1 < len(data)]
+    proper = _among(data[edges[closing] + 1], ord(dialect.sep), LF, CR, QUOTE, SPACE)
+    return None if proper.all() else int(edges[closing[~proper][0] - 1])
+
+
+def _blank(data: Bytes, offsets: Rows, dialect: Dialect) -> Mask:
+    """Records of nothing but separators, spaces and empty quotes."""
+    blank = np.ones(len(offsets) - 1, bool)
+    for byte in range(2):
+        at = np.minimum(offsets[:-1] + byte, offsets[1:] - 1)
+        blank &= _among(data[at], ord(dialect.sep), SPACE, TAB, LF, CR, QUOTE)
+    if blank.any():
+        suspects = over_bytes(data, offsets).take(from_numpy(np.flatnonzero(blank)))
+        pattern = rf'^(?:[\s\x{ord(dialect.sep):02x}]|" *")*$'
+        blank[blank] = to_numpy(pc.match_substring_regex(suspects, pattern), bool)
+    return blank
+
+
+def slices(data: Bytes, starts: Rows, ends: Rows) -> pa.Array:
+    """The text of each span. Spans are in order and do not overlap."""
+    if not len(starts):
+        return over_bytes(b"", np.zeros(1, np.int32))
+    offsets = np.empty(2 * len(starts), np.int32)
+    offsets[::2], offsets[1::2] = starts, ends
+    every_other = from_numpy(np.arange(0, len(offsets), 2, dtype=np.int32))
+    return pc.take(over_bytes(data, offsets), every_other, boundscheck=False)
+
+
+class RaggedRowError(Exception):
+    """Its arguments are the row, and the number of cells that it has."""
+
+
+class Grid:
+    """The cells of whole, non-blank records that lie back to back."""
+
+    def __init__(self, lines: pa.Array, dialect: Dialect, width: int, quotes_matter: bool) -> None:
+        data, offsets = raw_text(lines)
+        self.data, self.dialect, self.starts = data[: offsets[-1]], dialect, offsets[:-1]
+        stops = offsets[1:] - 1
+        self.stops = stops - ((self.data[stops] == LF) & (self.data[stops - 1] == CR))
+        is_sep = self.data == ord(dialect.sep)
+        if quotes_matter:
+            is_sep &= ~_inside(quote_edges(self.data, dialect), len(self.data))
+        seps = np.flatnonzero(is_sep)
+        if len(seps) == len(lines) * (width - 1):
+            self.seps = seps.reshape(len(lines), width - 1)
+            first, last = self.seps[:, :1].T, self.seps[:, -1:].T
+            if (first >= self.starts).all() and (last < self.stops).all():
+                return
+        cells = np.diff(np.searchsorted(seps, offsets)) + 1
+        row = int((cells != width).argmax())
+        raise RaggedRowError(row, int(cells[row]))
+
+    def _span(self, column: int) -> tuple[Rows, Rows]:
+        starts = self.seps[:, column - 1] + 1 if column else self.starts
+        return starts, self.seps[:, column] if column < self.seps.shape[1] else self.stops
+
+    def raw(self, column: int) -> pa.Array:
+        """The cells as written, with their quotes and padding."""
+        return slices(self.data, *self._span(column))
+
+    def values(self, column: int, has_quotes: bool) -> pa.Array:
+        starts, stops = self._span(column)
+        while self.dialect.padded and (spaces := self.data.take(starts) == SPACE).any():
+            starts = starts + spaces
+        if not has_quotes or not (opens := self.data.take(starts) == QUOTE).any():
+            return slices(self.data, starts, stops)
+        closed = opens & (self.data.take(stops - 1) == QUOTE) & (stops - starts > 1)
+        cells = slices(self.data, starts + closed, stops - closed)
+        if not (raw_text(cells)[0] == QUOTE).any():
+            return cells
+        # Rare enough to be slow: doubled quotes, or text after the closing quote.
+        written = slices(self.data, starts, stops)
+        inner = pc.replace_substring_regex(written, r'(?s)^"((?:[^"]|"")*)"', r"\1")
+        return pc.if_else(from_numpy(opens), pc.replace_substring(inner, '""', '"'), cells)

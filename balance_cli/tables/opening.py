@@ -1,0 +1,162 @@
+"""The one opener: any path or pipe becomes a table that can be read in several passes."""
+
+import codecs
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import IO
+
+import pyarrow as pa
+
+from balance_cli.errors import InputError, UsageError
+from balance_cli.runtime.workers import on_cluster
+from balance_cli.settings import Reading
+from balance_cli.tables import storage
+from balance_cli.tables.csv.source import CsvSource
+from balance_cli.tables.table import MAX_COLUMNS, Source, Table
+
+_NOT_TABLES = {
+    b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV, or unzip it."),
+    b"\xd0\xcf\x11\xe0": ("an Excel workbook", "Save the sheet as CSV."),
+    b"\x1f\x8b": ("gzip data", "Give it the suffix .gz, or pipe it through gunzip."),
+    b"\x28\xb5\x2f\xfd": ("zstd data", "Give it the suffix .zst, or pipe it through unzstd."),
+    b"BZh91AY": ("bzip2 data", "Give it the suffix .bz2, or pipe it through bunzip2."),
+    b"\xfd7zXZ": ("xz data", "Pipe it in: xzcat FILE | balance ... -"),
+    b"ARROW1": ("an Arrow or Feather file", "Save it as Parquet or CSV."),
+}
+
+
+@dataclass(frozen=True)
+class Opened:
+    table: Table
+    content_hash: Callable[[], str]
+    check_unchanged: Callable[[], None]
+
+
+@contextmanager
+def open_table(path: str, reading: Reading) -> Iterator[Opened]:
+    piped = storage.is_stream(path)
+    if not piped and not storage.exists(path):
+        raise storage.missing(path)
+    stamp = None if piped else storage.stamp(path)
+
+    def check_unchanged() -> None:
+        if not piped and storage.stamp(path) != stamp:
+            raise InputError(
+                f"{path} changed while it was being read.",
+                "Nothing was written. Run this again once whatever writes it has finished.",
+            )
+
+    with ExitStack() as stack:
+        try:
+            source, content_hash = _open_source(path, reading, stack)
+            _check_size(source)
+            yield Opened(Table(source), cache(content_hash), check_unchanged)
+        except Exception:
+            check_unchanged()  # the likelier cause of whatever went wrong
+            raise
+
+
+def _open_source(path: str, reading: Reading, stack: ExitStack) -> tuple[Source, Callable[[], str]]:
+    if storage.is_folder(path):
+        from balance_cli.tables.parquet.folder import hash_folder, open_folder
+
+        return open_folder(path, reading), partial(hash_folder, path)
+    name = "standard input" if path == "-" else path
+    piped, codec = storage.is_stream(path), storage.codec_of(path)
+    named_parquet = storage.suffixes(path).format.lower() in storage.PARQUET_SUFFIXES
+    content_hash: Callable[[], str] = partial(storage.hash_file, path)
+    if named_parquet and not piped and not codec:
+        return _parquet(name, path, reading), content_hash
+
+    file = _seekable(path, name, codec, stack)
+    if piped:
+        content_hash = partial(_hash_from_start, file)
+    start = _first_bytes(file)
+    if named_parquet or start.startswith(b"PAR1\x15"):
+        return _parquet(name, pa.PythonFile(file, "r"), reading), content_hash
+    for magic, (kind, remedy) in _NOT_TABLES.items():
+        if start.startswith(magic):
+            raise InputError(f"{name} is {kind}, not CSV or Parquet.", remedy)
+    _refuse_cluster(name)
+    if reading.encoding:
+        file = _as_utf8(file, name, reading.encoding, stack)
+    return CsvSource(name, file, reading), content_hash
+
+
+def _parquet(name: str, where: str | pa.NativeFile, reading: Reading) -> Source:
+    from balance_cli.tables.parquet.source import ParquetSource, PartFile
+
+    if isinstance(where, str):
+        return ParquetSource(name, [PartFile.at(name, storage.resolved(where))], reading)
+    _refuse_cluster(name)
+    return ParquetSource(name, [PartFile.at(name, where)], reading)
+
+
+def _refuse_cluster(name: str) -> None:
+    if on_cluster():
+        raise UsageError(
+            f"{name} cannot be spread over a cluster: workers read Parquet files and directories.",
+            "Convert it to Parquet, or drop --scheduler.",
+        )
+
+
+def _seekable(path: str, name: str, codec: str | None, stack: ExitStack) -> IO[bytes]:
+    """The file itself if it is plain and local; otherwise a nameless temporary copy."""
+    if storage.is_remote(path):
+        stream = stack.enter_context(storage.open_read(path))
+    else:
+        stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
+        if os.isatty(stream.fileno()):
+            raise UsageError(f"{name} is a terminal.", "Name a file, or pipe data in.")
+        if not codec and not storage.is_stream(path):
+            return stream
+    try:
+        return _spool(pa.CompressedInputStream(stream, codec) if codec else stream, stack)
+    except OSError as error:
+        if error.errno or not codec:
+            raise
+        raise InputError(
+            f"{name} is cut off, damaged or not {codec} data ({error}).",
+            "Fetch or compress it again, or correct its suffix.",
+        ) from None
+
+
+def _as_utf8(file: IO[bytes], name: str, encoding: str, stack: ExitStack) -> IO[bytes]:
+    try:
+        b"a".decode(encoding, "ignore")
+        file.seek(0)
+        return _spool(codecs.EncodedFile(file, "utf-8", encoding), stack)
+    except LookupError:
+        raise UsageError(f"--encoding {encoding} is unknown.", "Try cp1252 or utf-16.") from None
+    except UnicodeError as error:
+        raise InputError(f"{name} is not {encoding}: {error}.", "Try another --encoding.") from None
+
+
+def _spool(stream: IO[bytes] | codecs.StreamRecoder, stack: ExitStack) -> IO[bytes]:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy, storage.CHUNK_BYTES)
+    copy.flush()
+    return copy
+
+
+def _first_bytes(file: IO[bytes]) -> bytes:
+    return os.pread(file.fileno(), 8, 0)
+
+
+def _hash_from_start(file: IO[bytes]) -> str:
+    file.seek(0)
+    return storage.hash_stream(file)
+
+
+def _check_size(source: Source) -> None:
+    if len(source.schema) > MAX_COLUMNS:
+        raise InputError(
+            f"{source.name} has {len(source.schema):,} columns, and the limit is {MAX_COLUMNS:,}.",
+            "Drop the columns that the model will not use.",
+        )

@@ -1,0 +1,128 @@
+"""Rows on their way to CSV. From CSV with the same separator, they are the source's own bytes."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from balance_cli.sampling.arrays import Floats
+from balance_cli.tables.arrow import as_text, from_numpy, raw_text, text, texts, whole
+from balance_cli.tables.columns.features import ticks_per_unit
+from balance_cli.tables.columns.roles import Column
+from balance_cli.tables.csv.source import CsvPiece, CsvSource
+from balance_cli.tables.csv.tokens import Dialect
+from balance_cli.tables.storage import suffixes
+from balance_cli.tables.table import Part, Source
+
+MAX_FIXED_DECIMALS = 6  # past this, Arrow writes small decimals as 1E-7
+_NUMBER_CELL = re.compile(r"""(\s*"?\s*)[-+]?[\d.,' ]*?(?:([.,])(\d+))?(\s*"?\s*)""")
+
+
+class NumberStyle(NamedTuple):
+    """How a column writes its numbers."""
+
+    before: str = ""
+    after: str = ""
+    decimals: int = 0  # shown even where they are zeros
+
+
+def spell_numbers(column: Column, ticks: Floats, least_decimals: int = 0) -> pa.Array:
+    decimals = column.profile.precision
+    shown = max(decimals or 0, least_decimals)
+    largest = max(-column.profile.low, column.profile.high)
+    if decimals is None or shown > MAX_FIXED_DECIMALS or largest * 10**shown >= 1e18:
+        values = ticks / ticks_per_unit(column) + 0.0
+        return as_text(from_numpy(values.astype("f4" if column.profile.single_precision else "f8")))
+    scaled = ticks.astype(np.int64)
+    if shown > decimals:
+        scaled *= 10 ** (shown - decimals)
+    return as_text(from_numpy(scaled, kind=pa.decimal64(18, shown) if shown else None))
+
+
+@dataclass(frozen=True)
+class TextForm:
+    columns: list[str]
+    dialect: Dialect
+    header: bytes
+    verbatim: bool
+    decimal: str
+    encoding: str | None
+
+    @staticmethod
+    def plain(columns: list[str], suffix: str) -> "TextForm":
+        dialect = Dialect("\t" if suffix == ".tsv" else ",")
+        return TextForm(columns, dialect, b"", False, ".", None)._with_header()
+
+    @staticmethod
+    def of(source: Source, suffix: str) -> "TextForm":
+        columns = list(source.schema.names)
+        if not isinstance(source, CsvSource):
+            return TextForm.plain(columns, suffix)
+        layout, reading = source.layout, source.reading
+        decimal = reading.decimal or "."
+        form = TextForm(columns, layout.dialect, layout.header, True, decimal, reading.encoding)
+        from_tsv = suffixes(source.name).format.lower() == ".tsv"
+        sep = "\t" if suffix == ".tsv" else "," if suffix == ".csv" and from_tsv else None
+        if sep in (None, layout.dialect.sep):
+            return form
+        form = replace(form, dialect=Dialect(sep, newline=layout.dialect.newline), verbatim=False)
+        return replace(form, header=b"") if reading.no_header else form._with_header()
+
+    def _with_header(self) -> "TextForm":
+        line = self.assemble([self._quoted(texts([name])) for name in self.columns])
+        return replace(self, header=line.column(0)[0].as_py().encode())
+
+    def rows(self, part: Part) -> pa.Table:
+        if self.verbatim and isinstance(part.piece, CsvPiece):
+            return pa.Table.from_arrays([part.piece.lines(part.rows)], ["line"])
+        return self.assemble([whole(column) for column in self.cells(part).columns])
+
+    def cells(self, part: Part) -> pa.Table:
+        if self.verbatim and isinstance(part.piece, CsvPiece):
+            grid = part.piece.grid(part.rows)
+            cells = [grid.raw(index) for index in range(part.piece.source.layout.width)]
+        else:
+            cells = [self._quoted(whole(column)) for column in part.read(self.columns).columns]
+        return pa.Table.from_arrays(cells, [str(index) for index in range(len(cells))])
+
+    def _quoted(self, column: pa.Array) -> pa.Array:
+        cells = as_text(column)
+        cells = pc.coalesce(cells, text("")) if cells.null_count else cells
+        data = raw_text(cells)[0].tobytes()
+        special = [mark for mark in (self.dialect.sep, '"', "\n", "\r") if mark.encode() in data]
+        if not special:
+            return cells
+        needed = pc.match_substring_regex(cells, "|".join(f"\\x{ord(m):02x}" for m in special))
+        escaped = pc.replace_substring(cells, '"', '""')
+        wrapped = pc.binary_join_element_wise(text('"'), escaped, text('"'), text(""))
+        return pc.if_else(needed, wrapped, cells)
+
+    def style(self, examples: pa.Array) -> NumberStyle:
+        """The padding, quotes and fixed decimals that a column's own cells have."""
+        cells = [cell for cell in examples.to_pylist() if any(map(str.isdigit, cell))]
+        found = [match for cell in cells if (match := _NUMBER_CELL.fullmatch(cell))]
+        needs_quotes = '"' * (self.decimal == self.dialect.sep)
+        if not found:
+            return NumberStyle(needs_quotes, needs_quotes)
+        before, after = min(((m[1], m[4]) for m in found), key=lambda ends: len("".join(ends)))
+        if needs_quotes and '"' not in before:
+            before, after = before + needs_quotes, needs_quotes + after
+        shown = {len(m[3]) if m[2] == self.decimal else 0 for m in found}
+        return NumberStyle(before, after, shown.pop() if len(shown) == 1 else 0)
+
+    def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
+        cells = spell_numbers(column, ticks, style.decimals)
+        if self.decimal != ".":
+            cells = pc.replace_substring(cells, ".", self.decimal)
+        if style.before or style.after:
+            ends = text(style.before), text(style.after)
+            cells = pc.binary_join_element_wise(ends[0], cells, ends[1], text(""))
+        return cells
+
+    def assemble(self, cells: list[pa.Array]) -> pa.Table:
+        last = pc.binary_join_element_wise(cells[-1], text(self.dialect.newline), text(""))
+        lines = pc.binary_join_element_wise(*cells[:-1], last, text(self.dialect.sep))
+        return pa.Table.from_arrays([lines], ["line"])

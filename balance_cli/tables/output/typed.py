@@ -1,0 +1,84 @@
+"""Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from balance_cli.runtime.remarks import quoted, warn
+from balance_cli.sampling.arrays import Floats
+from balance_cli.settings import Reading
+from balance_cli.tables.arrow import from_numpy, raw_text, whole
+from balance_cli.tables.columns.cells import read_cells
+from balance_cli.tables.columns.features import ticks_per_unit
+from balance_cli.tables.columns.profile import Profile, profiles
+from balance_cli.tables.columns.roles import Column
+from balance_cli.tables.csv.source import CsvSource
+from balance_cli.tables.output.text import NumberStyle, spell_numbers
+from balance_cli.tables.table import Part, Source, Table
+
+
+@dataclass(frozen=True)
+class TypedForm:
+    schema: pa.Schema
+    csv_reading: Reading | None = None
+    int96: bool = False  # timestamps stay as Spark and Impala stored them
+
+    @staticmethod
+    def of(source: Source) -> "TypedForm":
+        if not isinstance(source, CsvSource):
+            files = getattr(source, "files", [])
+            return TypedForm(source.schema, int96=any(file.int96_unit for file in files))
+        found = profiles(Table(source)).items()
+        return TypedForm(pa.schema([(n, _type_for(n, p)) for n, p in found]), source.reading)
+
+    def rows(self, part: Part) -> pa.Table:
+        table = part.read(self.schema.names)
+        if self.csv_reading is None:
+            return pa.Table.from_arrays(table.columns, schema=self.schema)
+        pairs = zip(table.columns, self.schema.types, strict=True)
+        return self.assemble(
+            [_typed(whole(cells), kind, self.csv_reading) for cells, kind in pairs]
+        )
+
+    def cells(self, part: Part) -> pa.Table:
+        return self.rows(part)
+
+    def style(self, examples: pa.Array) -> NumberStyle:
+        return NumberStyle()
+
+    def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
+        kind = self.schema.field(column.name).type
+        stored = kind.value_type if pa.types.is_dictionary(kind) else kind
+        is_plain = pa.types.is_integer(stored) or pa.types.is_floating(stored)
+        if is_plain or (pa.types.is_decimal(stored) and column.profile.precision is None):
+            cells = from_numpy(ticks / ticks_per_unit(column) + 0.0).cast(stored, safe=False)
+        else:
+            cells = spell_numbers(column, ticks).cast(stored)
+        return cells if stored == kind else cells.dictionary_encode().cast(kind)
+
+    def assemble(self, cells: list[pa.Array]) -> pa.Table:
+        return pa.Table.from_arrays(cells, schema=self.schema)
+
+
+def _type_for(name: str, profile: Profile) -> pa.DataType:
+    """The narrowest type that loses nothing: `007` and 19-digit ids stay text."""
+    if profile.present and profile.shapes["boolean"] == profile.present:
+        return pa.bool_()
+    if profile.present and not profile.words:
+        whole_numbers = profile.precision == 0 and profile.count == profile.present
+        return pa.int64() if whole_numbers and not profile.pointed else pa.float64()
+    if profile.first_word and 20 * profile.words < profile.present and not profile.shapes["mixed"]:
+        word = quoted(profile.first_word[1])
+        warn(f"Column {quoted(name)} is stored as text, since it holds {word} (see --na).")
+    return pa.string()
+
+
+def _typed(column: pa.Array, kind: pa.DataType, reading: Reading) -> pa.Array:
+    if kind == pa.string():
+        filled = np.diff(raw_text(column)[1]) > 0
+        valid = None if filled.all() else pa.py_buffer(np.packbits(filled, bitorder="little"))
+        return pa.Array.from_buffers(kind, len(column), [valid, *column.buffers()[1:]])
+    numbers = read_cells(column, reading).numbers
+    cells = from_numpy(numbers, valid=~np.isnan(numbers))
+    return cells if kind == pa.float64() else cells.cast(kind, safe=False)

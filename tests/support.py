@@ -1,0 +1,128 @@
+"""Runs the real command, and writes and reads tables without it."""
+
+import csv
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FRAUD = ROOT / "sample_data" / "fraud.csv"
+WINE = ROOT / "sample_data" / "winequality-red.csv"
+COMMAND = [sys.executable, "-m", "balance_cli"]
+# Public data sets, which are not ours to ship. Tests that read them are skipped without them.
+PUBLIC = Path(os.environ.get("BALANCE_TEST_DATA", ROOT.parent / "shared" / "data"))
+needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="no public data sets")
+
+
+def balance(line, code=0, stdin=None, env=None, **options):
+    done = subprocess.run(
+        COMMAND + (shlex.split(line) if isinstance(line, str) else line),
+        input=stdin,
+        stdin=subprocess.DEVNULL if stdin is None else None,
+        capture_output=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
+    )
+    done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+    assert "Traceback" not in done.err, done.err
+    assert "Warning:" not in done.err, done.err
+    assert code is None or done.returncode == code, done.err
+    return done
+
+
+def report(line, **options):
+    return json.loads(balance(f"{line} --json", **options).out)
+
+
+def fails(line, *mentions, code=1, **options):
+    """The command fails with these words, and leaves the folder as it was."""
+    before = snapshot()
+    message = balance(line, code, **options).err
+    for mention in mentions:
+        assert mention in message
+    assert snapshot() == before
+    return message
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def write(path, content):
+    if isinstance(content, pd.DataFrame):
+        is_parquet = str(path).endswith(".parquet")
+        content.to_parquet(path) if is_parquet else content.to_csv(path, index=False)
+    else:
+        Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def read(path, **options):
+    if ".parquet" in str(path) or Path(path).is_dir():
+        return pd.read_parquet(path)
+    return pd.read_csv(path, float_precision="round_trip", **options)
+
+
+def cells(path, sep=",", **options):
+    with open(path, newline="", encoding="utf-8-sig") as file:
+        return list(csv.reader(file, delimiter=sep, **options))
+
+
+def lines(path):
+    return Path(path).read_bytes().splitlines(keepends=True)
+
+
+def record(path):
+    return json.loads(Path(f"{path}.balance.json").read_text())
+
+
+def counts(frame, target="y"):
+    return dict(Counter(frame[target].astype(str)))
+
+
+def blobs(*sizes, columns=4, gap=1.0, seed=0):
+    """Tie-free floats, in random order; class c is `c * gap` from the origin in every column."""
+    chance = np.random.default_rng(seed)
+    y = chance.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    points = chance.normal(size=(len(y), columns)) + gap * y[:, None]
+    return pd.DataFrame(points, columns=[f"x{n}" for n in range(columns)]).assign(y=y)
+
+
+def mixed(*sizes, seed=0):
+    """One column of each kind."""
+    frame, chance = blobs(*sizes, columns=2, seed=seed), np.random.default_rng(seed + 1)
+    size = len(frame)
+    city = chance.choice(["Lyon", "Paris", "Porto", "Graz"], size)
+    return pd.DataFrame(
+        {
+            "id": chance.permutation(size) + 1000,
+            "price": (frame.x0 * 10 + 50).round(2),
+            "age": (frame.x1 * 10 + 50).round().astype(int),
+            "city": city,
+            "country": pd.Series(city).map({"Porto": "PT", "Graz": "AT"}).fillna("FR"),
+            "member": chance.random(size) < 0.5,
+            "day": pd.date_range("2024-01-01", periods=size).strftime("%Y-%m-%d"),
+            "y": frame.y,
+        }
+    )
+
+
+def resampled(frame, options, name="in.csv"):
+    """Resample a frame as trusted training data: the output, its lineage and the report."""
+    write(name, frame)
+    command, _, rest = options.partition(" ")
+    output = "out" + Path(name).suffix
+    said = report(f"{command} {name} -t y --assume-train -o {output} --lineage lineage.csv {rest}")
+    return read(output), read("lineage.csv"), said
+
+
+def kept_rows(frame, options):
+    return resampled(frame, options)[1].source.tolist()
