@@ -68,7 +68,7 @@ def write(path, content):
 def read(path, **options):
     if ".parquet" in str(path) or Path(path).is_dir():
         return pd.read_parquet(path)
-    return pd.read_csv(path, float_precision="round_trip", **options)
+    return pd.read_csv(path, **options)
 
 
 def cells(path, sep=",", **options):

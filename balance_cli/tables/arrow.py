@@ -91,9 +91,24 @@ def as_text(column: pa.Array) -> pa.Array:
             return column.cast(pa.string())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             pass
-    offsets, data = texts(map(_spelled, column.to_pylist())).buffers()[1:]
+    kind = _with_times_as_text(column.type)
+    values = (column if kind == column.type else column.cast(kind)).to_pylist()
+    offsets, data = texts(map(_spelled, values)).buffers()[1:]
     valid = pa.py_buffer(np.packbits(to_numpy(column.is_valid(), bool), bitorder="little"))
     return pa.Array.from_buffers(pa.string(), len(column), [valid, offsets, data])
+
+
+def _with_times_as_text(kind: pa.DataType) -> pa.DataType:
+    """Arrow's times reach further, and finer, than Python's."""
+
+    def inner(field: pa.Field) -> pa.Field:
+        return field.with_type(_with_times_as_text(field.type))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(map(inner, kind))
+    if pa.types.is_list(kind):
+        return pa.list_(inner(kind.value_field))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
 def _spelled(value: object) -> str:

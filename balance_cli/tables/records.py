@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
 from balance_cli.errors import InputError
 from balance_cli.settings import Reading
@@ -84,16 +84,23 @@ def read_record(path: str) -> Record | None:
 
 
 def _validate(record: Record) -> None:
-    hints = get_type_hints(Record)
-    simple = [f.name for f in fields(Record) if f.name != "role"]
     valid = (
-        record.role in ("train", "valid", "test", "resampled")
-        and all(isinstance(getattr(record, n), get_origin(hints[n]) or hints[n]) for n in simple)
+        record.role in get_args(Role)
+        and all(map(_well_typed, (record, Reading(**record.reading), *record.splits)))
         and all(isinstance(n, int) for c in (record.after, record.original) for n in c.values())
         and all(isinstance(edge, int | float) for edge in record.bins)
         and all(isinstance(step["command"], str) for step in record.steps)
         and all(len(verdict) == 2 for verdict in record.roles.values())
-        and Reading(**record.reading)
     )
     if not valid:
         raise ValueError(record)
+
+
+def _well_typed(instance: Any) -> bool:
+    """Checks each field's outer type: a list is a list, whatever it holds."""
+    for member in fields(instance):
+        outer: Any = get_origin(member.type)
+        kind = str if outer is Literal else outer if outer in (list, dict) else member.type
+        if not isinstance(getattr(instance, member.name), kind):
+            return False
+    return True

@@ -131,7 +131,9 @@ def test_centroids_keeps_the_row_nearest_the_middle_of_each_cluster():
     chance = np.random.default_rng(0)
     clusters = [chance.normal(size=(40, 2)) + 100 * np.array(divmod(n, 3)) for n in range(6)]
     frame = pd.DataFrame(np.vstack([*clusters, chance.normal(size=(6, 2))]), columns=["a", "b"])
-    kept = kept_rows(frame.assign(y=[0] * 240 + [1] * 6), "undersample --method centroids")[:6]
+    kept = kept_rows(
+        frame.assign(y=[0] * 240 + [1] * 6), "undersample --method centroids --scale none"
+    )[:6]
     assert [row // 40 for row in kept] == list(range(6))
     for row, points in zip(kept, clusters, strict=True):
         assert row % 40 in np.argsort(((points - points.mean(0)) ** 2).sum(1))[:2]
@@ -144,7 +146,8 @@ def test_iht_drops_the_hard_rows():
     )[0]
     toward_rare = (output.x0 + output.x1)[output.y == "no"]
     assert len(toward_rare) == 100
-    assert toward_rare.max() < (frame.x0 + frame.x1)[frame.y == 0].quantile(0.85)
+    border = (frame.x0 + frame.x1)[frame.y == 0].quantile(0.8)
+    assert (toward_rare > border).sum() <= 3  # a random draw would keep 20
 
 
 def test_identical_rows_with_opposite_labels_are_a_tomek_link():

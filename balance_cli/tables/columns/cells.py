@@ -50,7 +50,8 @@ class Cells(NamedTuple):
 
     def keys(self) -> Keys:
         """Equal for equal values; 0 where missing."""
-        keys = mix((self.numbers.astype(float) + 0.0).view(np.uint64) + np.uint64(1))
+        with np.errstate(invalid="ignore"):  # files can hold signalling NaNs
+            keys = mix(np.add(self.numbers, 0.0, dtype=float).view(np.uint64) + np.uint64(1))
         keys[np.isnan(self.numbers)] = 0
         if self.words is None:
             return keys

@@ -61,12 +61,18 @@ def choose_encoding(table: Table, columns: list[Column]) -> Encoding:
     numbers = [column for column in columns if column.role == "number"]
     levels = [column for column in columns if column.role in ("category", "flag")]
     _note_merged_spellings(levels, table.source.reading)
+    if mixed := [c.name for c in levels if c.role == "category" and _is_part_numeric(c)]:
+        note(f"Read as categories, since they mix numbers with codes or words: {listed(mixed)}.")
     if not numbers:
         return Encoding(numbers, levels, np.zeros(0))
     head = table.head([column.name for column in numbers], ORIGIN_ROWS)
     ticks = np.sort(read_ticks(uncentred(numbers), table.source.reading, head), axis=0)
     middle = np.count_nonzero(~np.isnan(ticks), axis=0) // 2
     return Encoding(numbers, levels, np.nan_to_num(ticks[middle, np.arange(len(numbers))]))
+
+
+def _is_part_numeric(column: Column) -> bool:
+    return 0 < 2 * column.profile.words < column.profile.present and column.why != "--categorical"
 
 
 def _note_merged_spellings(levels: list[Column], reading: Reading) -> None:
@@ -94,10 +100,10 @@ def read_ticks(
                 f"column {quoted(column.name)} holds numbers for training, but {word} for testing.",
                 f"If that means missing, pass --na {word}; or mend it, or --ignore the column.",
             )
-        values = np.multiply(cells.numbers, ticks_per_unit(column), dtype=float)
-        if snap and column.profile.precision is not None:
-            np.rint(values, out=values)
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):  # whatever overflows is blanked below
+            values = np.multiply(cells.numbers, ticks_per_unit(column), dtype=float)
+            if snap and column.profile.precision is not None:
+                np.rint(values, out=values)
             np.subtract(values, origin, out=ticks[index], casting="same_kind")
     ticks[np.isinf(ticks)] = np.nan
     return ticks.T

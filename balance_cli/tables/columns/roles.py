@@ -111,8 +111,8 @@ def _by_words(name: str, profile: Profile, levels: int) -> Verdict:
     is_codes = 2 * (shapes["digits"] + shapes["lettered"]) > words or (
         2 * shapes["mixed"] > words >= 0.05 * present
     )
-    if profile.decimals and words < 0.005 * present:
-        is_codes = False  # among so many fractions, a lone `x1` is a slip
+    if words <= max(1, 0.005 * present) and levels > FEW_LEVELS and not shapes["digits"]:
+        is_codes = False  # among so many numbers, a lone `x1` is a slip
     is_scale = levels <= FEW_LEVELS and words >= 0.05 * present and not shapes["comma"]
     if 2 * numbers > present and not is_codes and not is_scale and not _is_id_name(name):
         return "unclear", "numbers mixed with other text"

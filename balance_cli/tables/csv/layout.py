@@ -73,7 +73,8 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
         raise InputError(
             f"line {number_of(rows[0])} of {name} has words where other rows have numbers "
             f"({listed(filter(None, rows[0].cells), 4)}), like a row of units.",
-            "Pass --units-row to leave it out, or --no-units-row if it is data.",
+            "Pass --units-row to leave it out, --no-units-row if it is data, "
+            f"or --skip-rows {number_of(rows[0]) - 1} if it is the header.",
         )
     names, width = _names(header, rows)
     return Layout(

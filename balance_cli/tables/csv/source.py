@@ -31,8 +31,10 @@ class CsvSource:
             raise UsageError(f"--decimal {reading.decimal} is neither . nor ,", "Pass one of them.")
         self.name, self._file = name, file
         self._size = os.fstat(file.fileno()).st_size
+        self._newline = b"\n"
         tail = self.bytes_at(max(self._size - HEAD_BYTES, 0), HEAD_BYTES)
         self.layout = find_layout(name, self._head(), tail, reading)
+        self._newline = self.layout.dialect.newline.encode()
         self.reading = replace(reading, decimal=self.layout.decimal)
         self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
         self.row_names = set(self.layout.names[: self.layout.unnamed_first])
@@ -44,10 +46,9 @@ class CsvSource:
     def bytes_at(self, offset: int, size: int) -> bytes:
         """Part of the file, which always seems to end in a line end."""
         block = os.pread(self._file.fileno(), max(min(size, self._size - offset), 0), offset)
-        if offset + len(block) < self._size or block.endswith(b"\n") or not block:
+        if offset + len(block) < self._size or block.endswith((b"\n", b"\r")) or not block:
             return block
-        newline = self.layout.dialect.newline if hasattr(self, "layout") else "\n"
-        return block + (b"\n" if block.endswith(b"\r") else newline.encode())
+        return block + self._newline
 
     def _head(self) -> bytes:
         size = HEAD_BYTES
@@ -84,6 +85,8 @@ class CsvSource:
         size = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * self.layout.width), 32 << 20)
         while True:
             block = self.bytes_at(offset, size)
+            if offset + size < self._size:
+                block = block.removesuffix(b"\r")
             records = find_records(block, self.layout.dialect)
             if records.broken_quote is not None:
                 raise self._unclosed(offset + records.broken_quote)

@@ -73,11 +73,11 @@ def _inside(edges: Rows, size: int) -> Mask:
 
 
 def find_records(block: bytes, dialect: Dialect) -> Records:
-    """`block` starts at a record; whatever follows its last line end is left out."""
+    """`block` starts at a record, and does not end halfway through a CRLF."""
     data = np.frombuffer(block, np.uint8)
     breaks = data == LF
     if b"\r" in block:
-        breaks[:-1] |= (data[:-1] == CR) > breaks[1:]
+        breaks |= (data == CR) > np.append(breaks[1:], False)
     quotes_matter, broken = False, None
     if b'"' in block:
         edges = quote_edges(data, dialect)

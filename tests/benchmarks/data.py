@@ -1,0 +1,66 @@
+"""Generated inputs for the benchmarks. `python -m tests.benchmarks.data NAME` writes one."""
+
+import gzip
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+
+# rows, columns and class shares
+SHAPES = {
+    "1k": (1000, 30, [0.9, 0.1]),
+    "5k": (5000, 10, [0.95, 0.05]),
+    "100k": (100_000, 30, [0.99, 0.01]),
+    "300k-narrow": (300_000, 6, [0.98, 0.02]),
+    "1m": (1_000_000, 30, [0.99, 0.01]),
+    "10m": (10_000_000, 30, [0.99, 0.01]),
+    "wide": (15_000, 2000, [0.95, 0.05]),
+    "100-classes": (500_000, 30, 1 / np.arange(1, 101) ** 0.3),
+    "30-percent": (200_000, 30, [0.7, 0.3]),
+    "keyed": (1_000_000, 30, [0.99, 0.01]),
+    "predictions": (5_000_000, 1, [0.98, 0.02]),
+}
+
+
+def frames(shape):
+    rows, columns, shares = SHAPES[shape]
+    chance = np.random.default_rng(0)
+    for start in range(0, rows, 1_000_000):
+        size = min(rows - start, 1_000_000)
+        y = chance.choice(len(shares), size, p=np.array(shares) / np.sum(shares))
+        points = (chance.normal(size=(size, columns)) + 0.5 * (y[:, None] % 3)).round(6)
+        frame = pl.DataFrame(points, schema=[f"x{n}" for n in range(columns)]).with_columns(y=y)
+        if shape == "keyed":
+            seconds = pl.Series(chance.integers(1_600_000_000, 1_700_000_000, size))
+            when = pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S")
+            frame = frame.with_columns(group=chance.integers(0, size // 5, size), time=when)
+        if shape == "predictions":
+            frame = frame.select("y", score=(1 / (1 + (2 - 2 * pl.col("x0")).exp())).round(6))
+        yield frame
+
+
+def generate(path):
+    """Parquet gets pandas' usual layout: snappy, in row groups of a million."""
+    shape, *suffixes = path.name.split(".")
+    partial = path.with_name("partial")
+    with partial.open("wb") as file:
+        if suffixes == ["csv"]:
+            for number, frame in enumerate(frames(shape)):
+                frame.write_csv(file, include_header=not number)
+        elif suffixes == ["csv", "gz"]:
+            with gzip.open(file, "wb", compresslevel=6) as packed:
+                packed.writelines(frame.write_csv().encode() for frame in frames(shape))
+        elif suffixes == ["one-group", "parquet"]:
+            pq.write_table(pl.concat(frames(shape)).to_arrow(), file, row_group_size=10**8)
+        else:
+            with pq.ParquetWriter(file, next(frames(shape)).to_arrow().schema) as writer:
+                for frame in frames(shape):
+                    writer.write_table(frame.to_arrow())
+    shutil.move(partial, path)
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]))

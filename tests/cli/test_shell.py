@@ -1,0 +1,151 @@
+"""The habits of a good shell citizen."""
+
+import json
+import os
+import pty
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from balance_cli import __version__
+from tests.support import COMMAND, balance, blobs, fails, lines, mixed, write
+
+TRUSTED = "-t y --assume-train"
+
+
+def shell(script):
+    prelude = f'set -o pipefail; balance() {{ {shlex.join(COMMAND)} "$@"; }}; '
+    return subprocess.run(["bash", "-c", prelude + script], capture_output=True, text=True)
+
+
+def on_terminal(line, **env):
+    """Everything that the command shows, with all three streams on a terminal."""
+    screen, device = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), device)
+    environment = {k: v for k, v in os.environ.items() if k != "NO_COLOR"} | {"TERM": "xterm"} | env
+    with subprocess.Popen(COMMAND + line.split(), env=environment, **streams):
+        os.close(device)
+        shown = b""
+        with pytest.raises(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+            raise OSError
+    os.close(screen)
+    return shown.decode()
+
+
+@pytest.fixture(autouse=True)
+def data(in_scratch_folder):
+    write("in.csv", mixed(100, 20))
+
+
+def test_pipes_give_the_bytes_that_files_do():
+    balance(f"smote in.csv {TRUSTED} -o out.csv")
+    done = balance(f"smote - {TRUSTED} -o - --json", stdin=Path("in.csv").read_bytes())
+    assert done.stdout == Path("out.csv").read_bytes()
+    assert json.loads(done.err)["after"] == {"0": 100, "1": 100}
+    write("in.parquet", mixed(100, 20))
+    assert (
+        balance(f"smote - {TRUSTED} -o -", stdin=Path("in.parquet").read_bytes()).out.count("\n")
+        == 201
+    )
+    assert {path.name for path in Path().glob("*.json")} == {"out.csv.balance.json"}
+
+
+def test_process_substitution_and_dev_null():
+    done = shell(
+        "balance split <(cat in.csv) -t y --train - --test /dev/null -q"
+        f" | balance oversample /dev/stdin {TRUSTED} -q -o >(wc -l)"
+    )
+    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, "161", "")
+    assert Path("/dev/null").is_char_device()
+    fails("split - -t y", "--train", code=2, stdin=Path("in.csv").read_bytes())
+    fails("split in.csv -t y --train - --test -", "standard output", code=2)
+
+
+def test_a_closed_pipe_is_a_silent_141():
+    done = shell(f"balance oversample in.csv {TRUSTED} --count 1=200000 -o - | head -n 1")
+    assert (done.returncode, done.stdout.encode(), done.stderr) == (141, lines("in.csv")[0], "")
+
+
+def test_a_terminal_as_input_is_an_error_at_once():
+    assert "standard input is a terminal" in on_terminal("inspect - -t y")
+
+
+def test_colour_on_a_terminal_only():
+    assert "\x1b[" in on_terminal("inspect in.csv -t y")
+    assert "\x1b[" not in on_terminal("inspect in.csv -t y", NO_COLOR="1")
+    forced = {"GITHUB_ACTIONS": "true", "FORCE_COLOR": "1", "COLUMNS": "20"}
+    for line, code in (("inspect in.csv -t y", 0), ("inspect --nope", 2), ("split -h", 0)):
+        done = balance(line, code, env=forced)
+        assert "\x1b" not in done.out + done.err
+
+
+def test_progress_for_long_work_on_a_terminal_only():
+    line = "evaluate in.csv -t y --compare --model tree"
+    assert "Cross-validating" in on_terminal(line)
+    assert "Cross-validating" not in balance(line).err
+
+
+def test_labels_and_names_stay_text_and_nothing_is_cut_off_in_a_pipe():
+    labels = ["[bold]x[/y]", "\x1b[2Jwipe", "long " * 40 + "end"]
+    write(
+        "in.csv", blobs(9, 8, 7).assign(y=lambda f: [labels[c] for c in f.y], **{"weight [kg]": 1})
+    )
+    shown = balance("inspect in.csv -t y --columns").out
+    assert all(text in shown for text in (labels[0], "\\x1b[2Jwipe", labels[2], "weight [kg]"))
+    assert "\x1b" not in shown + balance("inspect in.csv -t \x1b[2J", code=1).err
+
+
+def test_quiet_prints_nothing():
+    done = balance("split in.csv -t y -q")
+    assert done.out + done.err == ""
+
+
+@pytest.mark.parametrize(
+    "command", ["", "inspect", "split", "undersample", "oversample", "smote", "evaluate"]
+)
+def test_help_shows_an_example_before_the_options(command):
+    shown = balance(f"{command} -h").out
+    assert 0 < shown.index(f"  balance {command}") < shown.index("Options:")
+
+
+def test_version_and_completion():
+    assert balance("--version").out == f"balance {__version__}\n"
+    typed = {
+        "_BALANCE_COMPLETE": "complete_bash",
+        "COMP_WORDS": "balance smote --ra",
+        "COMP_CWORD": "2",
+    }
+    assert balance("", env=typed).out.split() == ["--ratio"]
+
+
+def imported(line):
+    report = balance(line, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    return {entry.split("|")[-1].strip().split(".")[0] for entry in report.splitlines()}
+
+
+def test_help_loads_no_numeric_library():
+    loaded = imported("smote --help")
+    assert "typer" in loaded and not loaded & {"numpy", "pyarrow", "pandas", "sklearn", "scipy"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "inspect in.csv in.parquet -t y --columns",
+        "split in.csv -t y --time day --train a.parquet",
+        "split in.parquet -t y --group city --train a.csv",
+        "split in.parquet -t price --bins q0.8",
+        f"smote in.csv {TRUSTED} -o out.parquet --clean enn --lineage l.csv",
+        f"smote in.parquet {TRUSTED} -o out.csv.gz --categories vote --shuffle",
+        f"undersample in.parquet {TRUSTED} -o out/ --method tomek",
+        "evaluate --predictions in.csv -t y --score price",
+    ],
+)
+def test_commands_that_fit_no_model_import_neither_pandas_nor_scikit_learn(line):
+    write("in.parquet", mixed(100, 20))
+    loaded = imported(line)
+    assert "pyarrow" in loaded and not loaded & {"pandas", "sklearn"}

@@ -1,0 +1,125 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import balance, blobs, cells, fails, read, report, write
+
+SIZE = 60
+
+
+def rich_table():
+    chance = np.random.default_rng(0)
+    whole = chance.integers(0, 100, SIZE)
+    columns = {
+        "zoned": pa.array(whole * 10**9, pa.timestamp("us", "Europe/Paris")),
+        "day": [date(2024, 1, 1 + n % 28) for n in range(SIZE)],
+        "money": pa.array([Decimal(int(n)) / 4 for n in whole], pa.decimal128(38, 18)),
+        "never": pa.nulls(SIZE, pa.duration("s")),
+        "list": [[int(n)] * int(n % 3) for n in whole],
+        "struct": [{"a": int(n), "b": "é"} for n in whole],
+        "bytes": [bytes([255, n]) for n in range(SIZE)],
+        "small": pa.array(whole, pa.int8(), mask=whole % 7 == 0),
+        "single": pa.array((whole / 10).astype(np.float32)),
+        "half": pa.array(chance.normal(size=SIZE).astype(np.float16)),
+        "long": pa.array(2**63 + whole.astype(np.uint64) + np.arange(SIZE, dtype=np.uint64) * 100),
+        "as_text": [f"{n / 4}" if n % 9 else " " for n in whole],
+        "view": pa.array(chance.choice(["p", "q", "r"], SIZE).tolist(), pa.string_view()),
+        "level": pa.array(chance.choice(["lo", "hi"], SIZE)).dictionary_encode(),
+        "y": [n % 5 == 0 for n in range(SIZE)],
+    }
+    return pa.table(columns).replace_schema_metadata({"owner": "team"})
+
+
+@pytest.mark.parametrize(
+    "command", ["smote", "oversample --shuffle", "oversample --smooth 1", "undersample"]
+)
+def test_schema_and_cells_are_unchanged(command):
+    pq.write_table(rich_table(), "in.parquet", row_group_size=7)
+    balance(f"{command} in.parquet -t y --assume-train -o out.parquet --lineage l.csv")
+    source, output, lineage = (
+        pq.read_table("in.parquet"),
+        pq.read_table("out.parquet"),
+        read("l.csv"),
+    )
+    assert output.schema.equals(source.schema, check_metadata=True)
+    originals, blended = source.to_pylist(), {"money", "small", "single", "half", "as_text"}
+    for row, (_, start, end, step) in zip(output.to_pylist(), lineage.to_numpy(), strict=True):
+        nearer = originals[int(end if step > 0.5 else start)]
+        differs = {name for name in row if row[name] != nearer[name]}
+        assert differs <= (set() if np.isnan(step) else blended)
+        assert row["money"] == round(row["money"], 2)
+        assert np.float32(round(row["single"], 1)) == np.float32(row["single"])
+
+
+def test_parquet_to_csv_spells_every_type():
+    pq.write_table(rich_table(), "in.parquet")
+    balance("smote in.parquet -t y --assume-train -o out.csv")
+    header, first, *rest = cells("out.csv")
+    row, original = dict(zip(header, first, strict=True)), rich_table().to_pylist()[0]
+    assert (row["struct"], row["bytes"], row["never"]) == ('{"a": 85, "b": "é"}', "ff00", "")
+    assert (int(row["long"]), Decimal(row["money"])) == (original["long"], original["money"])
+    assert datetime.fromisoformat(row["zoned"]) == original["zoned"] and len(rest) == 95
+
+
+def test_csv_to_parquet_types_columns_and_keeps_codes_and_long_ids():
+    rows = [
+        f"00{n % 8},{9223372036854775000 + n},{n * 37 % 50},{n}.0,{n % 2 == 0},{n % 4 == 0:d}"
+        for n in range(40)
+    ]
+    write("in.csv", "code,account,count,real,flag,y\n" + "\n".join(rows).replace(",37,", ",NA,"))
+    balance("smote in.csv -t y --assume-train -o out.parquet")
+    output = pq.read_table("out.parquet")
+    assert list(map(str, output.schema.types)) == [
+        "string",
+        "string",
+        "int64",
+        "double",
+        "bool",
+        "int64",
+    ]
+    assert list(output.to_pylist()[1].values()) == [
+        "001",
+        "9223372036854775001",
+        None,
+        1.0,
+        False,
+        0,
+    ]
+    balance("oversample out.parquet -o back.csv")
+    assert [row[:2] for row in cells("back.csv")[:41]] == [row[:2] for row in cells("in.csv")]
+
+
+def test_a_pandas_index_never_labels_the_wrong_rows_nor_serves_as_a_feature():
+    frame = blobs(30, 30).astype({"y": "Int64"})
+    write("ranged.parquet", frame.set_axis(range(100, 160)))
+    balance("oversample ranged.parquet -t y --assume-train --shuffle -o out.parquet")
+    assert read("out.parquet").index.tolist() == list(range(60))
+    assert read("out.parquet").y.dtype == "Int64"
+    write("stored.parquet", frame.sample(frac=1, random_state=0))
+    said = report("smote stored.parquet -t y --assume-train -o out.parquet")
+    assert said["carried"] == {"__index_level_0__": "id"}
+    assert read("out.parquet").equals(read("stored.parquet"))
+
+
+def test_far_future_spark_timestamps_do_not_wrap_around():
+    until = [datetime(9999, 12, 31, tzinfo=UTC).replace(tzinfo=None)] * 6
+    table = pa.table({"until": until, "y": [0, 0, 0, 0, 1, 1]})
+    pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    balance("oversample in.parquet -t y --assume-train -o out.parquet")
+    output = pq.read_table("out.parquet", coerce_int96_timestamp_unit="us")
+    assert set(output["until"].to_pylist()) == set(until)
+
+
+def test_broken_parquet_gets_a_message():
+    write("in.parquet", blobs(300, 30))
+    whole = Path("in.parquet").read_bytes()
+    for content in (whole[:-200], b"", b"a,b\n1,2\n", whole[:4] + bytes(3000) + whole[3004:]):
+        write("bad.parquet", content)
+        fails("split bad.parquet -t y", "bad.parquet", "cut off")
+    write("none.parquet", blobs(300, 30).iloc[:0])
+    fails("split none.parquet -t y", "no rows")
