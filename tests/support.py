@@ -65,6 +65,12 @@ def write(path, content):
         Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def write_parts(folder, frame, count):
+    Path(folder).mkdir()
+    for number, rows in enumerate(np.array_split(np.arange(len(frame)), count)):
+        frame.iloc[rows].to_parquet(f"{folder}/part-{number}.parquet", index=False)
+
+
 def read(path, **options):
     if ".parquet" in str(path) or Path(path).is_dir():
         return pd.read_parquet(path)

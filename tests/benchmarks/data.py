@@ -17,6 +17,7 @@ SHAPES = {
     "300k-narrow": (300_000, 6, [0.98, 0.02]),
     "1m": (1_000_000, 30, [0.99, 0.01]),
     "10m": (10_000_000, 30, [0.99, 0.01]),
+    "20m": (20_000_000, 30, [0.99, 0.01]),
     "wide": (15_000, 2000, [0.95, 0.05]),
     "100-classes": (500_000, 30, 1 / np.arange(1, 101) ** 0.3),
     "30-percent": (200_000, 30, [0.7, 0.3]),
@@ -46,7 +47,18 @@ def generate(path):
     """Parquet gets pandas' usual layout: snappy, in row groups of a million."""
     shape, *suffixes = path.name.split(".")
     partial = path.with_name("partial")
-    with partial.open("wb") as file:
+    if suffixes == ["parts"]:
+        partial.mkdir(exist_ok=True)
+        halves = (half for frame in frames(shape) for half in frame.iter_slices(500_000))
+        for number, half in enumerate(halves):
+            pq.write_table(half.to_arrow(), partial / f"part-{number}.parquet")
+    else:
+        write_file(partial, shape, suffixes)
+    shutil.move(partial, path)
+
+
+def write_file(path, shape, suffixes):
+    with path.open("wb") as file:
         if suffixes == ["csv"]:
             for number, frame in enumerate(frames(shape)):
                 frame.write_csv(file, include_header=not number)
@@ -59,7 +71,6 @@ def generate(path):
             with pq.ParquetWriter(file, next(frames(shape)).to_arrow().schema) as writer:
                 for frame in frames(shape):
                     writer.write_table(frame.to_arrow())
-    shutil.move(partial, path)
 
 
 if __name__ == "__main__":

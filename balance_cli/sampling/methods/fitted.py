@@ -140,6 +140,7 @@ def instance_hardness(task: Task) -> Plan:
     forest = RandomForestClassifier(
         TREES,
         max_samples=min(len(points), MAX_FITTED_ROWS),
+        min_samples_leaf=5,  # pure leaves would score most rows exactly 1
         n_jobs=jobs(),
         random_state=task.chance.small_seed,
     )

@@ -1,0 +1,158 @@
+"""Buckets and clusters."""
+
+import io
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.scale.services import dask_cluster, free_port, wait_until
+from tests.support import COMMAND, FRAUD, balance, blobs, fails, mixed, read, record, report, write, write_parts
+
+pytestmark = pytest.mark.xdist_group("servers")
+FRAME = mixed(1800, 200)
+
+
+@pytest.fixture
+def bucket(s3, request):
+    name = f"b{abs(hash(request.node.name))}"
+    s3.client.create_bucket(Bucket=name)
+    s3.client.put_object(Bucket=name, Key="fraud.csv", Body=FRAUD.read_bytes())
+    for n in range(4):
+        s3.client.put_object(Bucket=name, Key=f"parts/{n}.parquet", Body=FRAME[500 * n : 500 * n + 500].to_parquet())
+    return name
+
+
+def objects(s3, bucket, prefix=""):
+    keys = [item["Key"] for item in s3.client.list_objects_v2(Bucket=bucket, Prefix=prefix).get("Contents", [])]
+    return {key: s3.client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys if key[-1] != "/"}
+
+
+def table_in(s3, bucket, folder):
+    parts = [data for key, data in objects(s3, bucket, folder).items() if key.endswith(".parquet")]
+    return pd.concat((pd.read_parquet(io.BytesIO(data)) for data in parts), ignore_index=True)
+
+
+def test_a_bucket_gives_the_bytes_that_a_disk_does(s3, bucket):
+    write("fraud.csv", FRAUD.read_bytes())
+    for root in (".", f"s3://{bucket}"):
+        balance(f"split {root}/fraud.csv -t fraud", env=s3.env)
+        balance(f"smote {root}/fraud.train.csv -o {root}/fraud.fit.parquet", env=s3.env)
+        balance(f"smote {root}/fraud.test.csv -o {root}/leak.csv", code=3, env=s3.env)
+    stored = {k: v for k, v in objects(s3, bucket).items() if not k.startswith("parts/")}
+    assert stored == {path.name: path.read_bytes() for path in Path().iterdir()}
+    assert not any(s3.secret.encode() in data for data in stored.values())
+
+
+def test_a_directory_in_a_bucket_is_replaced_whole_and_known_when_incomplete(s3, bucket):
+    line = f"s3://{bucket}/parts -t y --assume-train -o s3://{bucket}"
+    balance(f"oversample {line}/out/", env=s3.env)
+    s3.client.put_object(Bucket=bucket, Key="out/part-000009.parquet", Body=FRAME.to_parquet())
+    s3.client.put_object(Bucket=bucket, Key="out/_balance_parts", Body=b"part-000000.parquet part-000009.parquet")
+    balance(f"undersample {line}/out/", env=s3.env)
+    assert table_in(s3, bucket, "out/").y.value_counts().tolist() == [200, 200]
+    assert json.loads(objects(s3, bucket)["out.balance.json"])["after"] == {"0": 200, "1": 200}
+    fails(f"undersample s3://{bucket}/out -o s3://{bucket}/parts/", "did not write", env=s3.env)
+    s3.client.delete_object(Bucket=bucket, Key="out/part-000000.parquet")
+    fails(f"inspect s3://{bucket}/out", "incomplete", env=s3.env)
+
+
+def test_a_failed_run_publishes_no_object_and_shows_no_secret(s3, bucket):
+    before = objects(s3, bucket)
+    line = f"oversample s3://{bucket}/fraud.csv -t fraud --assume-train -o s3://{bucket}/out.csv"
+    said = fails(f"{line} --lineage /dev/full", "cannot write", env=s3.env)
+    assert objects(s3, bucket) == before
+    said += fails(f"{line} --lineage s3://no-such-bucket/l.csv", "bucket", env=s3.env)
+    said += fails(f"inspect s3://key:{s3.secret}@{bucket}/fraud.csv", "credentials", code=2, env=s3.env)
+    assert s3.secret not in said and objects(s3, bucket) == before
+
+
+def tasks_run(cluster):
+    return sum(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["undersample", "oversample --smooth 0.3", "oversample", "smote", "smote --method adasyn --clean enn"],
+)
+def test_a_cluster_gives_the_rows_that_one_file_does(cluster, command):
+    write("one.parquet", FRAME)
+    write_parts("parts", FRAME, 7)
+    balance(f"{command} one.parquet -t y -o a.parquet --test-out b.parquet")
+    before = tasks_run(cluster)
+    balance(f"{command} parts -t y -o a/ --test-out b/ --scheduler {cluster.address}")
+    assert read("a").equals(read("a.parquet")) and read("b").equals(read("b.parquet"))
+    assert tasks_run(cluster) > before + 14
+    assert "changed" not in balance("inspect a").err
+
+
+def test_split_inspect_and_compare_from_a_bucket_on_a_cluster(cluster, s3, bucket):
+    write("parts.parquet", FRAME)
+    balance("split parts.parquet -t y --group city")
+    spread = f"--scheduler {cluster.address}"
+    balance(f"split s3://{bucket}/parts -t y --group city {spread}", env=s3.env)
+    assert table_in(s3, bucket, "parts.test/").equals(read("parts.test.parquet"))
+    remote = f"s3://{bucket}/parts.train"
+    described = report(f"inspect {remote} --columns {spread}", env=s3.env)["files"][remote]
+    assert described["classes"] == record("parts.train.parquet")["after"]
+    line = "--compare --model tree --strategy smote+enn --folds 3"
+    here = report(f"evaluate parts.train.parquet {line} -j 1")
+    assert report(f"evaluate {remote} {line} {spread}", env=s3.env)["cv"] == here["cv"]
+
+
+def test_what_cannot_be_spread_says_so(cluster):
+    write("d.csv", FRAME)
+    write("d.parquet", FRAME)
+    for line in (
+        "inspect d.csv",
+        "smote d.parquet --assume-train -o one.parquet",
+        "smote d.parquet --assume-train -o out/ --shuffle",
+        "smote d.parquet --assume-train -o out/ --method svm",
+        "evaluate d.parquet",
+    ):
+        fails(f"{line} -t y --scheduler {cluster.address}", "--scheduler", code=2)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(tmp_path_factory):
+    write_parts("parts", blobs(58_000, 2000).round(3), 120)
+    balance("smote parts -t y --assume-train -o expected.parquet")
+    with dask_cluster(tmp_path_factory.mktemp("dask"), workers=2) as cluster:
+        line = f"smote parts -t y --assume-train -o out/ -q --scheduler {cluster.address}"
+        with subprocess.Popen(COMMAND + line.split()) as run:
+            wait_until(lambda: list(Path().glob(".out.*.tmp/part-*")))
+            cluster.workers[0].send_signal(signal.SIGKILL)
+            assert not Path("out").exists()
+            assert run.wait(120) == 0
+    assert read("out").equals(read("expected.parquet"))
+    assert not list(Path("out").glob(".*"))
+
+
+def test_a_cluster_that_cannot_serve_gets_a_clear_error(tmp_path_factory):
+    write("d.parquet", FRAME)
+    line = "inspect d.parquet -t y --scheduler"
+    fails(f"{line} tcp://127.0.0.1:{free_port()}", "no Dask scheduler")
+    with dask_cluster(tmp_path_factory.mktemp("dask"), workers=1) as cluster:
+        # Make the worker's Python forget that the package is installed.
+        forget = "import importlib.metadata as m; m.Distribution.discover = lambda **_: iter(())"
+        cluster.client.run(exec, forget, {})
+        fails(f"{line} {cluster.address}", "does not have balance")
+        cluster.workers[0].kill()
+        wait_until(lambda: not cluster.client.nthreads())
+        fails(f"{line} {cluster.address}", "no workers")
+
+
+@pytest.mark.parametrize(
+    ("module", "line", "extra"),
+    [
+        ("distributed", "inspect d.csv --scheduler tcp://127.0.0.1:1", "[dask]"),
+        ("matplotlib", "evaluate d.csv --plot p.png", "[plot]"),
+    ],
+)
+def test_a_missing_extra_is_named(module, line, extra):
+    without = f"import sys; sys.modules['{module}'] = None; from balance_cli.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", without, *line.split()], capture_output=True, text=True)
+    assert done.returncode == 1 and extra in done.stderr and "Traceback" not in done.stderr
