@@ -4,15 +4,21 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.benchmarks.speed import WORK, input_for
 from tests.benchmarks.jobs import BASICS, Job
+from tests.benchmarks.speed import WORK, input_for
 from tests.scale.services import dask_cluster
 
 
 def measure(line):
     """From a small process of its own, since this one has loaded Dask."""
     script = "import sys; from tests.benchmarks.speed import *; print(*timed(sys.argv[1:], None, WORK / 'run'))"
-    command = [sys.executable, "-c", script, Path(sys.executable).with_name("balance"), *line.split()]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        Path(sys.executable).with_name("balance"),
+        *line.split(),
+    ]
     return "{:.1f} s, {:,.0f} MB".format(*map(float, subprocess.check_output(command).split()))
 
 
@@ -22,7 +28,9 @@ def main():
     columns = [[measure(line) for line in lines.values()]]
     for workers in (1, 2):
         with dask_cluster(WORK, workers) as cluster:
-            columns.append([measure(f"{line} --scheduler {cluster.address}") for line in lines.values()])
+            columns.append(
+                [measure(f"{line} --scheduler {cluster.address}") for line in lines.values()]
+            )
     print("| command | no cluster | one worker | two workers |\n|---|--:|--:|--:|")
     for row in zip(lines, *columns, strict=True):
         print("| " + " | ".join(row) + " |")

@@ -21,7 +21,9 @@ def read(columns=None):
     frame = frames.read_csv(source, separator=sep, columns=columns, **whole_file)
     if "adult" in INPUT:  # polars reads " 39" as text
         numeric = ["fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"]
-        frame = frame.with_columns(frames.col(numeric).cast(str).str.strip_chars().cast(int))
+        frame = frame.drop_nulls(TARGET).with_columns(
+            frames.col(numeric).cast(str).str.strip_chars().cast(int)
+        )
     return frame
 
 

@@ -33,7 +33,9 @@ def listening(port):
 @contextmanager
 def process(*arguments, env=None, cwd=None, python=sys.executable):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([python, *arguments], env=os.environ | (env or {}), cwd=cwd, **quiet) as child:
+    with subprocess.Popen(
+        [python, *arguments], env=os.environ | (env or {}), cwd=cwd, **quiet
+    ) as child:
         try:
             yield child
         finally:
@@ -50,7 +52,9 @@ def dask_cluster(folder, workers, env=None):
     with ExitStack() as stack:
 
         def start(module, *arguments):
-            child = process("-m", f"distributed.cli.{module}", *arguments, *ON_LOOPBACK, env=env, cwd=folder)
+            child = process(
+                "-m", f"distributed.cli.{module}", *arguments, *ON_LOOPBACK, env=env, cwd=folder
+            )
             return stack.enter_context(child)
 
         start("dask_scheduler", "--port", str(port))
@@ -79,4 +83,6 @@ def s3_server():
     with process("-m", "moto.server", "-H", LOOPBACK, "-p", str(port), env=env):
         wait_until(lambda: listening(port))
         session = boto3.Session(key, secret, region_name="us-east-1")
-        yield SimpleNamespace(env=env, secret=secret, client=session.client("s3", endpoint_url=endpoint))
+        yield SimpleNamespace(
+            env=env, secret=secret, client=session.client("s3", endpoint_url=endpoint)
+        )

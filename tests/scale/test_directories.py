@@ -30,7 +30,9 @@ def test_hive_partitions_are_columns_and_may_be_the_target():
     balance("split hive -t y")
     assert report("smote hive.train -o fit.csv")["after"] == {"0": 720, "1": 720}
     both = pa.concat_tables(map(pq.read_table, ("hive.train", "hive.test"))).to_pandas()
-    assert both.sort_values("id")[frame.columns].to_csv(index=False) == frame.sort_values("id").to_csv(index=False)
+    assert both.sort_values("id")[frame.columns].to_csv(index=False) == frame.sort_values(
+        "id"
+    ).to_csv(index=False)
 
 
 def test_conflicting_parts_are_named():

@@ -11,7 +11,19 @@ import pandas as pd
 import pytest
 
 from tests.scale.services import dask_cluster, free_port, wait_until
-from tests.support import COMMAND, FRAUD, balance, blobs, fails, mixed, read, record, report, write, write_parts
+from tests.support import (
+    COMMAND,
+    FRAUD,
+    balance,
+    blobs,
+    fails,
+    mixed,
+    read,
+    record,
+    report,
+    write,
+    write_parts,
+)
 
 pytestmark = pytest.mark.xdist_group("servers")
 FRAME = mixed(1800, 200)
@@ -23,13 +35,22 @@ def bucket(s3, request):
     s3.client.create_bucket(Bucket=name)
     s3.client.put_object(Bucket=name, Key="fraud.csv", Body=FRAUD.read_bytes())
     for n in range(4):
-        s3.client.put_object(Bucket=name, Key=f"parts/{n}.parquet", Body=FRAME[500 * n : 500 * n + 500].to_parquet())
+        s3.client.put_object(
+            Bucket=name, Key=f"parts/{n}.parquet", Body=FRAME[500 * n : 500 * n + 500].to_parquet()
+        )
     return name
 
 
 def objects(s3, bucket, prefix=""):
-    keys = [item["Key"] for item in s3.client.list_objects_v2(Bucket=bucket, Prefix=prefix).get("Contents", [])]
-    return {key: s3.client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys if key[-1] != "/"}
+    keys = [
+        item["Key"]
+        for item in s3.client.list_objects_v2(Bucket=bucket, Prefix=prefix).get("Contents", [])
+    ]
+    return {
+        key: s3.client.get_object(Bucket=bucket, Key=key)["Body"].read()
+        for key in keys
+        if key[-1] != "/"
+    }
 
 
 def table_in(s3, bucket, folder):
@@ -52,7 +73,9 @@ def test_a_directory_in_a_bucket_is_replaced_whole_and_known_when_incomplete(s3,
     line = f"s3://{bucket}/parts -t y --assume-train -o s3://{bucket}"
     balance(f"oversample {line}/out/", env=s3.env)
     s3.client.put_object(Bucket=bucket, Key="out/part-000009.parquet", Body=FRAME.to_parquet())
-    s3.client.put_object(Bucket=bucket, Key="out/_balance_parts", Body=b"part-000000.parquet part-000009.parquet")
+    s3.client.put_object(
+        Bucket=bucket, Key="out/_balance_parts", Body=b"part-000000.parquet part-000009.parquet"
+    )
     balance(f"undersample {line}/out/", env=s3.env)
     assert table_in(s3, bucket, "out/").y.value_counts().tolist() == [200, 200]
     assert json.loads(objects(s3, bucket)["out.balance.json"])["after"] == {"0": 200, "1": 200}
@@ -67,7 +90,9 @@ def test_a_failed_run_publishes_no_object_and_shows_no_secret(s3, bucket):
     said = fails(f"{line} --lineage /dev/full", "cannot write", env=s3.env)
     assert objects(s3, bucket) == before
     said += fails(f"{line} --lineage s3://no-such-bucket/l.csv", "bucket", env=s3.env)
-    said += fails(f"inspect s3://key:{s3.secret}@{bucket}/fraud.csv", "credentials", code=2, env=s3.env)
+    said += fails(
+        f"inspect s3://key:{s3.secret}@{bucket}/fraud.csv", "credentials", code=2, env=s3.env
+    )
     assert s3.secret not in said and objects(s3, bucket) == before
 
 
@@ -77,7 +102,13 @@ def tasks_run(cluster):
 
 @pytest.mark.parametrize(
     "command",
-    ["undersample", "oversample --smooth 0.3", "oversample", "smote", "smote --method adasyn --clean enn"],
+    [
+        "undersample",
+        "oversample --smooth 0.3",
+        "oversample",
+        "smote",
+        "smote --method adasyn --clean enn",
+    ],
 )
 def test_a_cluster_gives_the_rows_that_one_file_does(cluster, command):
     write("one.parquet", FRAME)
@@ -153,6 +184,10 @@ def test_a_cluster_that_cannot_serve_gets_a_clear_error(tmp_path_factory):
     ],
 )
 def test_a_missing_extra_is_named(module, line, extra):
-    without = f"import sys; sys.modules['{module}'] = None; from balance_cli.cli.main import main; main()"
-    done = subprocess.run([sys.executable, "-c", without, *line.split()], capture_output=True, text=True)
+    without = (
+        f"import sys; sys.modules['{module}'] = None; from balance_cli.cli.main import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", without, *line.split()], capture_output=True, text=True
+    )
     assert done.returncode == 1 and extra in done.stderr and "Traceback" not in done.stderr

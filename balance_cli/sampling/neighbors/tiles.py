@@ -36,7 +36,10 @@ class Tiles:
         shrink = min(1.0, 1e12 / (reach * space.weights.max(initial=1)))
         screen, length = _screened(space, among, sign, shrink)
         screen[:, -2], screen[:, -1] = length, 1
-        return Tiles(space, among, screen, sign, shrink)
+        # In many dimensions, central rows are near to everything: deal them in among the first.
+        centrality = np.argsort(np.argsort(sign * length))
+        order = np.argsort(np.minimum(centrality, np.arange(len(among))), kind="stable")
+        return Tiles(space, among[order], screen[order], sign, shrink)
 
     def search(self, queries: Rows, k: int, limit: Found | None) -> Found:
         """The k best for each query or, given a limit, any k that come before it."""
@@ -47,7 +50,8 @@ class Tiles:
         found = Found.empty(len(queries), k)
         active = np.arange(len(queries))
         bound = self._first_bound(queries, probe, k) if limit is None else limit.distances
-        for span in _rounds(len(self.among), 4 * k if limit else FIRST_ROUND):
+        first, growth = (4 * k, 2) if limit else (FIRST_ROUND, 3)
+        for span in _rounds(len(self.among), first, growth):
             if limit is None:
                 bound = np.minimum(bound, found.distances[:, -1])
             elif not len(active := active[found.rows[active, -1] == NOBODY]):
@@ -83,11 +87,11 @@ def _screened(space: Space, rows: Rows, sign: int, shrink: float) -> tuple[Float
     return matrix, np.einsum("ij,ij->i", matrix, matrix).astype(float) * (1 - sign * error)
 
 
-def _rounds(count: int, first: int) -> Iterator[slice]:
+def _rounds(count: int, first: int, growth: int) -> Iterator[slice]:
     start, stop = 0, first
     while start < count:
         yield slice(start, stop)
-        start, stop = stop, stop * 3
+        start, stop = stop, stop * growth
 
 
 def _passing(probe: Floats, screen: Floats) -> Iterator[tuple[Rows, Rows]]:

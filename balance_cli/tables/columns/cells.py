@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from balance_cli.sampling.arrays import Codes, Floats, Keys, Mask
+from balance_cli.sampling.arrays import Codes, Floats, Keys, Mask, Rows
 from balance_cli.sampling.chance import mix
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import (
@@ -93,8 +93,11 @@ def _text_cells(column: pa.Array, reading: Reading) -> Cells:
     if reading.decimal == ",":
         swapped = data ^ (((data == ord(",")) | (data == ord("."))) * np.uint8(2))
         numeric = over_bytes(swapped, offsets)
-    first = data.take(offsets[:-1], mode="clip")
-    simple = _STARTS_NUMBER.take(first) & (offsets[1:] > offsets[:-1])
+    points = np.count_nonzero(data[offsets[0] : offsets[-1]] == ord(reading.decimal or "."))
+    if points == len(column) and (numbers := _cast(numeric)) is not None:
+        return Cells(numbers, None, True)  # all fractions, so no blanks and no codes
+    simple = _STARTS_NUMBER.take(first := data.take(offsets[:-1], mode="clip"))
+    simple &= offsets[1:] > offsets[:-1]
     all_simple = simple.all()
     numbers = _cast(numeric if all_simple else numeric.filter(from_numpy(simple)))
     if numbers is None:
@@ -102,29 +105,35 @@ def _text_cells(column: pa.Array, reading: Reading) -> Cells:
     if not all_simple:
         numbers, cast = np.full(len(column), np.nan), numbers
         numbers[simple] = cast
-    zero = np.flatnonzero(first == ord("0"))
-    padded = (numbers[zero] >= 1) | ((numbers[zero] == 0) & (offsets[zero + 1] - offsets[zero] > 1))
-    simple[zero[padded & (data.take(offsets[zero] + 1, mode="clip") >= ord("0"))]] = False
+    simple[_zero_padded(data, offsets, first)] = False
     if np.fmax.reduce(numbers) >= MAX_EXACT or np.fmin.reduce(numbers) <= -MAX_EXACT:
         simple &= np.abs(numbers) < MAX_EXACT
-    pointed = bool((data[offsets[0] : offsets[-1]] == ord(reading.decimal or ".")).any())
+    cells = Cells(numbers, None, bool(points))
     if simple.all():
-        return Cells(numbers, None, pointed)
-    rest = _by_spelling(column.filter(from_numpy(~simple)), reading)
-    numbers = numbers.copy()
-    numbers[~simple] = rest.numbers
-    if rest.words is None:
-        return Cells(numbers, None, pointed)
-    of_row = np.full(len(column), -1, np.int32)
-    of_row[~simple] = rest.words.of_row
-    return Cells(numbers, rest.words._replace(of_row=of_row), pointed)
+        return cells
+    return _patched(cells, ~simple, _by_spelling(column.filter(from_numpy(~simple)), reading))
+
+
+def _zero_padded(data: Codes, offsets: Rows, first: Codes) -> Rows:
+    zero = np.flatnonzero((first == ord("0")) & (np.diff(offsets) > 1))
+    return zero[data.take(offsets[zero] + 1) >= ord("0")]
+
+
+def _patched(cells: Cells, which: Mask, others: Cells) -> Cells:
+    numbers = cells.numbers.copy()
+    numbers[which] = others.numbers
+    if others.words is None:
+        return cells._replace(numbers=numbers)
+    of_row = np.full(len(numbers), -1, np.int32)
+    of_row[which] = others.words.of_row
+    return Cells(numbers, others.words._replace(of_row=of_row), cells.pointed)
 
 
 def _cast(column: pa.Array) -> Floats | None:
     try:
-        column.slice(0, 8).cast(pa.float64())  # a failing cast is slow, so fail on a few
-        return to_numpy(column.cast(pa.float64()), np.float64) if len(column) else None
-    except pa.ArrowInvalid:
+        float(column[0].as_py())  # a failing cast is slow, so dates and codes fail here
+        return to_numpy(column.cast(pa.float64()), np.float64)
+    except (ValueError, IndexError):
         return None
 
 

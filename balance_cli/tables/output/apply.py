@@ -76,8 +76,7 @@ def _copy(forms: list[Form], prepares: list[Prepare], item: tuple[int, list[Part
 def _add_rows(output: Output, form: Form, sink: Sink, first_place: int) -> None:
     assert output.labels is not None
     maker, plan = row_maker(output.table, output.labels, output.plan, form, output.encoding)
-    held = maker.rows if isinstance(maker, Copies) else maker.cells
-    spans = blocks(len(plan.source), _batch_rows(held, len(output.table.columns)))
+    spans = blocks(len(plan.source), _batch_rows(maker.held, len(output.table.columns)))
     items = ((place, plan.added(span), span.start) for place, span in enumerate(spans, first_place))
     make = partial(_make, maker, sink.prepare)
     for prepared in each(make, items, "Adding rows", output.table.source.place, len(spans)):

@@ -1,6 +1,7 @@
 """Rows on their way to CSV. From CSV with the same separator, they are the source's own bytes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -50,6 +51,7 @@ class TextForm:
     verbatim: bool
     decimal: str
     encoding: str | None
+    trailing_sep: bool = False
 
     @staticmethod
     def plain(columns: list[str], suffix: str) -> "TextForm":
@@ -67,7 +69,7 @@ class TextForm:
         from_tsv = suffixes(source.name).format.lower() == ".tsv"
         sep = "\t" if suffix == ".tsv" else "," if suffix == ".csv" and from_tsv else None
         if sep in (None, layout.dialect.sep):
-            return form
+            return replace(form, trailing_sep=layout.width > len(columns))
         form = replace(form, dialect=Dialect(sep, newline=layout.dialect.newline), verbatim=False)
         return replace(form, header=b"") if reading.no_header else form._with_header()
 
@@ -78,15 +80,16 @@ class TextForm:
     def rows(self, part: Part) -> pa.Table:
         if self.verbatim and isinstance(part.piece, CsvPiece):
             return pa.Table.from_arrays([part.piece.lines(part.rows)], ["line"])
-        return self.assemble([whole(column) for column in self.cells(part).columns])
+        cells = self.cells(part, range(len(self.columns)))
+        return self.assemble([whole(column) for column in cells.columns])
 
-    def cells(self, part: Part) -> pa.Table:
+    def cells(self, part: Part, columns: Sequence[int]) -> pa.Table:
         if self.verbatim and isinstance(part.piece, CsvPiece):
-            grid = part.piece.grid(part.rows)
-            cells = [grid.raw(index) for index in range(part.piece.source.layout.width)]
+            cells = list(map(part.piece.grid(part.rows).raw, columns))
         else:
-            cells = [self._quoted(whole(column)) for column in part.read(self.columns).columns]
-        return pa.Table.from_arrays(cells, [str(index) for index in range(len(cells))])
+            values = part.read([self.columns[index] for index in columns])
+            cells = [self._quoted(whole(column)) for column in values.columns]
+        return pa.Table.from_arrays(cells, list(map(str, columns)))
 
     def _quoted(self, column: pa.Array) -> pa.Array:
         cells = as_text(column)
@@ -100,9 +103,9 @@ class TextForm:
         wrapped = pc.binary_join_element_wise(text('"'), escaped, text('"'), text(""))
         return pc.if_else(needed, wrapped, cells)
 
-    def style(self, examples: pa.Array) -> NumberStyle:
+    def style(self, examples: list[str]) -> NumberStyle:
         """The padding, quotes and fixed decimals that a column's own cells have."""
-        cells = [cell for cell in examples.to_pylist() if any(map(str.isdigit, cell))]
+        cells = [cell for cell in examples if any(map(str.isdigit, cell))]
         found = [match for cell in cells if (match := _NUMBER_CELL.fullmatch(cell))]
         needs_quotes = '"' * (self.decimal == self.dialect.sep)
         if not found:
@@ -123,6 +126,7 @@ class TextForm:
         return cells
 
     def assemble(self, cells: list[pa.Array]) -> pa.Table:
-        last = pc.binary_join_element_wise(cells[-1], text(self.dialect.newline), text(""))
+        end = self.dialect.sep * self.trailing_sep + self.dialect.newline
+        last = pc.binary_join_element_wise(cells[-1], text(end), text(""))
         lines = pc.binary_join_element_wise(*cells[:-1], last, text(self.dialect.sep))
         return pa.Table.from_arrays([lines], ["line"])

@@ -1,5 +1,6 @@
 """Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,19 +34,17 @@ class TypedForm:
         return TypedForm(pa.schema([(n, _type_for(n, p)) for n, p in found]), source.reading)
 
     def rows(self, part: Part) -> pa.Table:
-        table = part.read(self.schema.names)
-        if self.csv_reading is None:
-            return pa.Table.from_arrays(table.columns, schema=self.schema)
-        pairs = zip(table.columns, self.schema.types, strict=True)
-        return self.assemble(
-            [_typed(whole(cells), kind, self.csv_reading) for cells, kind in pairs]
-        )
+        return self.assemble(self.cells(part, range(len(self.schema))).columns)
 
-    def cells(self, part: Part) -> pa.Table:
-        return self.rows(part)
-
-    def style(self, examples: pa.Array) -> NumberStyle:
-        return NumberStyle()
+    def cells(self, part: Part, columns: Sequence[int]) -> pa.Table:
+        fields = [self.schema.field(index) for index in columns]
+        table = part.read([field.name for field in fields])
+        if (reading := self.csv_reading) is None:
+            return table
+        cells = [
+            _typed(whole(c), f.type, reading) for c, f in zip(table.columns, fields, strict=True)
+        ]
+        return pa.Table.from_arrays(cells, table.column_names)
 
     def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
         kind = self.schema.field(column.name).type
