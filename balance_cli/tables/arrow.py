@@ -27,12 +27,17 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def from_numpy(
     values: NDArray[Any], valid: Mask | None = None, kind: pa.DataType | None = None
 ) -> pa.Array:
-    def bits(mask: Mask) -> pa.Buffer:
-        return pa.py_buffer(np.packbits(mask, bitorder="little"))
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    kind = kind or pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [_validity(valid), data])
 
-    data = bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
-    buffers = [None if valid is None or valid.all() else bits(valid), data]
-    return pa.Array.from_buffers(kind or pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+def _bits(mask: Mask) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+
+def _validity(valid: Mask | None) -> pa.Buffer | None:
+    return None if valid is None or valid.all() else _bits(valid)
 
 
 def to_numpy(array: pa.Array, dtype: Any, null: float = 0) -> NDArray[Any]:
@@ -59,9 +64,9 @@ def text(value: str) -> pa.Scalar:
     return texts([value])[0]
 
 
-def over_bytes(data: Any, offsets: Rows) -> pa.Array:
+def over_bytes(data: Any, offsets: Rows, valid: Mask | None = None) -> pa.Array:
     """Text that shares its memory with `data`, cut at 32-bit offsets."""
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    buffers = [_validity(valid), pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
@@ -69,7 +74,8 @@ def raw_text(array: pa.Array) -> tuple[NDArray[np.uint8], Rows]:
     """The bytes of a string array, and the offsets that cut them."""
     _, offsets, data = array.buffers()
     cuts = np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset)
-    return np.frombuffer(data or b"", np.uint8), cuts
+    own = np.frombuffer(data or b"", np.uint8)[cuts[0] : cuts[-1]]
+    return own, cuts - cuts[0] if cuts[0] else cuts
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -93,9 +99,7 @@ def as_text(column: pa.Array) -> pa.Array:
             pass
     kind = _with_times_as_text(column.type)
     values = (column if kind == column.type else column.cast(kind)).to_pylist()
-    offsets, data = texts(map(_spelled, values)).buffers()[1:]
-    valid = pa.py_buffer(np.packbits(to_numpy(column.is_valid(), bool), bitorder="little"))
-    return pa.Array.from_buffers(pa.string(), len(column), [valid, offsets, data])
+    return over_bytes(*raw_text(texts(map(_spelled, values))), to_numpy(column.is_valid(), bool))
 
 
 def _with_times_as_text(kind: pa.DataType) -> pa.DataType:

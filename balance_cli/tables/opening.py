@@ -17,6 +17,7 @@ from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.settings import Reading
 from balance_cli.tables import storage
+from balance_cli.tables.compression import decompressed
 from balance_cli.tables.csv.source import CsvSource
 from balance_cli.tables.table import MAX_COLUMNS, Source, Table
 
@@ -116,15 +117,10 @@ def _seekable(path: str, name: str, codec: str | None, stack: ExitStack) -> IO[b
             raise UsageError(f"{name} is a terminal.", "Name a file, or pipe data in.")
         if not codec and not storage.is_stream(path):
             return stream
-    try:
-        return _spool(pa.CompressedInputStream(stream, codec) if codec else stream, stack)
-    except OSError as error:
-        if error.errno or not codec:
-            raise
-        raise InputError(
-            f"{name} is cut off, damaged or not {codec} data ({error}).",
-            "Fetch or compress it again, or correct its suffix.",
-        ) from None
+    if not codec:
+        return _spool(stream, stack)
+    with decompressed(name, stream, codec) as content:
+        return _spool(content, stack)
 
 
 def _as_utf8(file: IO[bytes], name: str, encoding: str, stack: ExitStack) -> IO[bytes]:

@@ -102,6 +102,12 @@ class Space:
         return int((self._levels > MAX_ONE_HOT).sum())
 
     @cached_property
+    def reach(self) -> float:
+        """No coordinate is much larger than this."""
+        largest = max(self.points.max(initial=1), -self.points.min(initial=0))
+        return float(largest) * float(self.weights.max(initial=1))
+
+    @cached_property
     def first_twin(self) -> Rows:
         """For each row, the first row at the very same point."""
         keys = np.zeros(len(self), np.uint64)

@@ -32,8 +32,7 @@ class Tiles:
     def over(space: Space, among: Rows, sign: int = 1) -> "Tiles":
         # In random order, each round cuts the bound by a known share, however the file is sorted.
         among = Chance(0).shuffled(among)
-        reach = float(max(space.points.max(initial=1), -space.points.min(initial=0)))
-        shrink = min(1.0, 1e12 / (reach * space.weights.max(initial=1)))
+        shrink = min(1.0, 1e12 / space.reach)
         screen, length = _screened(space, among, sign, shrink)
         screen[:, -2], screen[:, -1] = length, 1
         # In many dimensions, central rows are near to everything: deal them in among the first.
@@ -50,7 +49,7 @@ class Tiles:
         found = Found.empty(len(queries), k)
         active = np.arange(len(queries))
         bound = self._first_bound(queries, probe, k) if limit is None else limit.distances
-        first, growth = (4 * k, 2) if limit else (FIRST_ROUND, 3)
+        first, growth = (4 * k, 2) if limit else (self._first_round, 3)
         for span in _rounds(len(self.among), first, growth):
             if limit is None:
                 bound = np.minimum(bound, found.distances[:, -1])
@@ -65,9 +64,13 @@ class Tiles:
                 found.offer(query[wanted], exact.at(wanted))
         return found
 
+    @property
+    def _first_round(self) -> int:
+        return int(np.clip(len(self.among) // 6, FIRST_ROUND // 8, FIRST_ROUND))
+
     def _first_bound(self, queries: Rows, probe: Floats, k: int) -> Floats:
         """The worst of k good guesses, one from each k-th of the first round."""
-        width = min(len(self.among), max(FIRST_ROUND, k)) // k
+        width = min(len(self.among), max(self._first_round, k)) // k
         if width < 2:
             return np.full(len(queries), np.inf)
         guesses = np.empty((len(queries), k), np.intp)

@@ -14,7 +14,7 @@ CLEAR_GAP = 1 + 1e-9  # far above float64's rounding error
 
 def _build(space: Space, rows: Rows) -> cKDTree:
     points = space.coordinates(rows, np.float64)
-    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    return cKDTree(points, leafsize=48, balanced_tree=False, compact_nodes=False)
 
 
 def spatial_order(space: Space, rows: Rows) -> Rows:
@@ -30,6 +30,7 @@ class Tree:
 
     @staticmethod
     def over(space: Space, among: Rows) -> "Tree":
+        among = among[spatial_order(space, among)]
         return Tree(space, among, _build(space, among))
 
     def search(self, queries: Rows, k: int, limit: Found | None) -> Found:

@@ -93,7 +93,7 @@ def _text_cells(column: pa.Array, reading: Reading) -> Cells:
     if reading.decimal == ",":
         swapped = data ^ (((data == ord(",")) | (data == ord("."))) * np.uint8(2))
         numeric = over_bytes(swapped, offsets)
-    points = np.count_nonzero(data[offsets[0] : offsets[-1]] == ord(reading.decimal or "."))
+    points = np.count_nonzero(data == ord(reading.decimal or "."))
     if points == len(column) and (numbers := _cast(numeric)) is not None:
         return Cells(numbers, None, True)  # all fractions, so no blanks and no codes
     simple = _STARTS_NUMBER.take(first := data.take(offsets[:-1], mode="clip"))

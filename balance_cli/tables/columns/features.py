@@ -21,7 +21,6 @@ from balance_cli.tables.columns.profile import MAX_SPELLINGS
 from balance_cli.tables.columns.roles import Column
 from balance_cli.tables.table import Table
 
-ORIGIN_ROWS = 200
 WORKING_COPIES = 3  # the features, a search's own matrix, and what a method makes of them
 
 
@@ -63,12 +62,14 @@ def choose_encoding(table: Table, columns: list[Column]) -> Encoding:
     _note_merged_spellings(levels, table.source.reading)
     if mixed := [c.name for c in levels if c.role == "category" and _is_part_numeric(c)]:
         note(f"Read as categories, since they mix numbers with codes or words: {listed(mixed)}.")
-    if not numbers:
-        return Encoding(numbers, levels, np.zeros(0))
-    head = table.head([column.name for column in numbers], ORIGIN_ROWS)
-    ticks = np.sort(read_ticks(uncentred(numbers), table.source.reading, head), axis=0)
-    middle = np.count_nonzero(~np.isnan(ticks), axis=0) // 2
-    return Encoding(numbers, levels, np.nan_to_num(ticks[middle, np.arange(len(numbers))]))
+    return Encoding(numbers, levels, np.array([_typical_ticks(column) for column in numbers]))
+
+
+def _typical_ticks(column: Column) -> float:
+    """The median of the first values, which an outlier cannot drag away as it does a mean."""
+    opening = np.sort(column.profile.opening)
+    ticks = float(opening[len(opening) // 2]) * ticks_per_unit(column) if len(opening) else 0.0
+    return ticks if column.profile.precision is None else float(round(ticks))
 
 
 def _is_part_numeric(column: Column) -> bool:

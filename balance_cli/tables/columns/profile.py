@@ -16,6 +16,7 @@ from balance_cli.tables.table import Source, Table
 
 SKETCH = 4096  # distinct values are counted exactly up to this, and to about 2% beyond
 MAX_SPELLINGS = 300
+OPENING = 200
 MAX_DECIMALS = 22  # the last power of ten that a float holds exactly
 _POWERS = 10.0 ** np.arange(MAX_DECIMALS + 1)
 
@@ -50,6 +51,7 @@ class Profile:
     pointed: bool = False
     rising: bool = True  # whole, and each above the one before
     few: set[float] = field(default_factory=set)  # the distinct numbers, or any three of them
+    opening: Floats = field(default_factory=lambda: np.zeros(0))  # the first few
     # Words.
     words: int = 0
     shapes: Counter[str] = field(default_factory=Counter)
@@ -86,6 +88,8 @@ class Profile:
             self.low, self.high = min(self.low, later.low), max(self.high, later.high)
             self.decimals = max(self.decimals, later.decimals)
             self.single_precision |= later.single_precision
+            if len(self.opening) < OPENING:
+                self.opening = np.concatenate([self.opening, later.opening])[:OPENING]
             self.few |= later.few if len(self.few) < 3 else set()
         if later.words:
             self.shapes += later.shapes
@@ -146,7 +150,7 @@ def _profile(cells: Cells) -> Profile:
         profile.squares = float(centred @ centred)
         profile.decimals, profile.single_precision = _decimals(values), values.itemsize == 4
         profile.rising = not profile.decimals and bool((values[1:] > values[:-1]).all())
-        profile.few = set(values[:8].tolist())
+        profile.opening, profile.few = values[:OPENING].copy(), set(values[:8].tolist())
         if len(profile.few) < 3:
             between = values[(values > profile.low) & (values < profile.high)]
             profile.few = {profile.low, profile.high, *between[:1].tolist()}

@@ -173,7 +173,7 @@ class CsvPiece:
         try:
             grid = Grid(self.lines(rows), layout.dialect, layout.width, self.records.quotes_matter)
             if layout.width > len(layout.names):
-                extra = np.diff(raw_text(grid.values(layout.width - 1, self.has_quotes))[1])
+                extra = np.diff(raw_text(grid.values([layout.width - 1], self.has_quotes)[0])[1])
                 if extra.any():
                     raise RaggedRowError(int((extra > 0).argmax()), layout.width)
         except RaggedRowError as error:
@@ -183,7 +183,7 @@ class CsvPiece:
 
     def read(self, columns: Sequence[str], rows: Rows | None) -> pa.Table:
         grid, index = self.grid(rows), self.source.column_index
-        cells = [grid.values(index[column], self.has_quotes) for column in columns]
+        cells = grid.values([index[column] for column in columns], self.has_quotes)
         return pa.Table.from_arrays(cells, list(columns))
 
     def _ragged(self, row: int, cells: int) -> InputError:

@@ -4,7 +4,9 @@ Kept rows are copied and new rows reuse their parents' cells, quotes and all, wh
 offsets that no CSV library exposes. The quoting rules are those of Python's `csv` module.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from balance_cli.sampling.arrays import Mask, Rows, run_starts
+from balance_cli.sampling.arrays import Mask, Rows, blocks, run_starts
 from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, to_numpy
+
+GROUP_CELLS = 60_000
 
 Bytes = NDArray[np.uint8]
 QUOTE, SPACE, TAB, LF, CR = b'" \t\n\r'
@@ -116,13 +120,12 @@ def _blank(data: Bytes, offsets: Rows, dialect: Dialect) -> Mask:
 
 
 def slices(data: Bytes, starts: Rows, ends: Rows) -> pa.Array:
-    """The text of each span. Spans are in order and do not overlap."""
-    if not len(starts):
-        return over_bytes(b"", np.zeros(1, np.int32))
-    offsets = np.empty(2 * len(starts), np.int32)
-    offsets[::2], offsets[1::2] = starts, ends
-    every_other = from_numpy(np.arange(0, len(offsets), 2, dtype=np.int32))
-    return pc.take(over_bytes(data, offsets), every_other, boundscheck=False)
+    """The text of each span; those of a matrix, column by column. Spans must not overlap."""
+    offsets = np.zeros(2 * starts.size + 1, np.int32)
+    spans = offsets[:-1].reshape(*starts.shape, 2)
+    spans[..., 0], spans[..., 1], offsets[-1] = starts, ends, len(data)
+    wanted = np.arange(0, 2 * starts.size, 2, dtype=np.int32).reshape(starts.shape).T
+    return pc.take(over_bytes(data, offsets), from_numpy(wanted.ravel()), boundscheck=False)
 
 
 class RaggedRowError(Exception):
@@ -134,7 +137,7 @@ class Grid:
 
     def __init__(self, lines: pa.Array, dialect: Dialect, width: int, quotes_matter: bool) -> None:
         data, offsets = raw_text(lines)
-        self.data, self.dialect, self.starts = data[: offsets[-1]], dialect, offsets[:-1]
+        self.data, self.dialect, self.starts = data, dialect, offsets[:-1]
         stops = offsets[1:] - 1
         self.stops = stops - ((self.data[stops] == LF) & (self.data[stops - 1] == CR))
         is_sep = self.data == ord(dialect.sep)
@@ -150,16 +153,37 @@ class Grid:
         row = int((cells != width).argmax())
         raise RaggedRowError(row, int(cells[row]))
 
-    def _span(self, column: int) -> tuple[Rows, Rows]:
-        starts = self.seps[:, column - 1] + 1 if column else self.starts
-        return starts, self.seps[:, column] if column < self.seps.shape[1] else self.stops
-
-    def raw(self, column: int) -> pa.Array:
+    def raw(self, columns: Sequence[int]) -> list[pa.Array]:
         """The cells as written, with their quotes and padding."""
-        return slices(self.data, *self._span(column))
+        return self._by_group(columns, partial(slices, self.data))
 
-    def values(self, column: int, has_quotes: bool) -> pa.Array:
-        starts, stops = self._span(column)
+    def values(self, columns: Sequence[int], has_quotes: bool) -> list[pa.Array]:
+        return self._by_group(columns, partial(self._values, has_quotes))
+
+    def _by_group(self, columns: Sequence[int], cut: Callable[..., pa.Array]) -> list[pa.Array]:
+        """Cut many short columns at once, as calls would otherwise cost more than the work."""
+        ordered, rows, cells = sorted(set(columns)), len(self.starts), {}
+        for block in blocks(len(ordered), GROUP_CELLS // rows + 1):
+            group = np.array(ordered[block])
+            joined = cut(self._edges(group - 1) + 1, self._edges(group))
+            cells |= {c: joined.slice(at * rows, rows) for at, c in enumerate(ordered[block])}
+        return [cells[column] for column in columns]
+
+    def _edges(self, columns: Rows) -> Rows:
+        """The byte after each cell of these ascending columns; for column -1, before the row."""
+        inner = self.seps.shape[1]
+        edges = (
+            self.seps.take(columns, 1, mode="clip")
+            if inner
+            else np.empty((len(self.starts), 1), int)
+        )
+        if columns[0] < 0:
+            edges[:, 0] = self.starts - 1
+        if columns[-1] == inner:
+            edges[:, -1] = self.stops
+        return edges
+
+    def _values(self, has_quotes: bool, starts: Rows, stops: Rows) -> pa.Array:
         while self.dialect.padded and (spaces := self.data.take(starts) == SPACE).any():
             starts = starts + spaces
         if not has_quotes or not (opens := self.data.take(starts) == QUOTE).any():
@@ -171,4 +195,6 @@ class Grid:
         # Rare enough to be slow: doubled quotes, or text after the closing quote.
         written = slices(self.data, starts, stops)
         inner = pc.replace_substring_regex(written, r'(?s)^"((?:[^"]|"")*)"', r"\1")
-        return pc.if_else(from_numpy(opens), pc.replace_substring(inner, '""', '"'), cells)
+        return pc.if_else(
+            from_numpy(opens.T.ravel()), pc.replace_substring(inner, '""', '"'), cells
+        )

@@ -1,5 +1,6 @@
 """The rows that a plan adds, made a batch at a time from parents held in memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from balance_cli.runtime.workers import each
 from balance_cli.sampling.arrays import ROW, Codes, Floats, Rows, every_row, union, where
 from balance_cli.sampling.plan import Plan
 from balance_cli.sampling.synthesis import Parents, level_donors, nearer_parent, new_numbers
@@ -64,52 +64,63 @@ class Blends:
         return pc.if_else(from_numpy(blank), self.held.cells(self.copied[column], nearer), spelled)
 
 
-def row_maker(
-    table: Table, labels: Codes, plan: Plan, form: Form, encoding: Encoding | None
-) -> tuple[Copies | Blends, Plan]:
-    """What makes the plan's added rows, and the plan in terms of the rows that it holds."""
-    grows = np.bincount(labels[plan.source], minlength=int(labels.max()) + 1) > 0
-    neighbors = plan.source[:0] if plan.neighbor is None else plan.neighbor
-    needed = union(len(labels), where(grows[labels]), neighbors)
-    place = np.zeros(len(labels), ROW)
-    place[needed] = np.arange(len(needed))
-    plan, parents = replace(plan, keep=plan.keep[:0]).renumbered(place), table.subset(needed)
-    if plan.makes_rows and encoding:
-        return _blends(parents, labels[needed], plan, form, encoding), plan
-    rows = each(form.rows, parents.parts(table.columns), "Loading", table.source.place)
-    return Copies(Held(list(rows))), plan
+class Gatherer:
+    """Collects the rows that a plan copies or blends, while the source streams past."""
 
+    def __init__(
+        self, table: Table, labels: Codes, plan: Plan, form: Form, encoding: Encoding | None
+    ) -> None:
+        grows = np.bincount(labels[plan.source], minlength=int(labels.max()) + 1) > 0
+        neighbors = plan.source[:0] if plan.neighbor is None else plan.neighbor
+        needed = union(len(labels), where(grows[labels]), neighbors)
+        place = np.zeros(len(labels), ROW)
+        place[needed] = np.arange(len(needed))
+        self.plan = replace(plan, keep=plan.keep[:0]).renumbered(place)  # among the parents
+        self.table, self.labels, self.form = table.subset(needed), labels[needed], form
+        self.encoding = encoding if plan.makes_rows else None
+        self.exact = uncentred(self.encoding.numbers if self.encoding else [])
+        complete = {c.name for c in self.exact.numbers if c.profile.count == c.profile.rows}
+        self.copied = [at for at, name in enumerate(table.columns) if name not in complete] or [0]
+        self.numbers = np.empty((len(needed), len(self.exact.numbers)))
+        self.cells: list[pa.Table] = []
+        self.count = 0
 
-def _blends(table: Table, labels: Codes, plan: Plan, form: Form, encoding: Encoding) -> Blends:
-    index = {name: place for place, name in enumerate(table.columns)}
-    complete = {c.name for c in encoding.numbers if c.profile.count == c.profile.rows}
-    copied = [place for name, place in index.items() if name not in complete] or [0]
-    exact = uncentred(encoding.numbers)
-    load = partial(_load_parents, form, exact, table.source.reading, copied)
-    numbers, tables, start = np.empty((len(labels), len(exact.numbers))), [], 0
-    for cells, ticks in each(load, table.parts(table.columns), "Loading", table.source.place):
-        numbers[start : start + len(ticks)] = ticks
-        tables.append(cells)
-        start += len(ticks)
-    styles = _styles(table, form, [index[column.name] for column in exact.numbers])
-    return Blends(
-        form,
-        len(index),
-        Parents.of(numbers, exact.rounded, labels, plan),
-        numeric={index[c.name]: (at, c, styles[at]) for at, c in enumerate(exact.numbers)},
-        voted={index[c.name]: at for at, c in enumerate(encoding.levels) if c.role == "category"},
-        copied={column: place for place, column in enumerate(copied)},
-        held=Held(tables),
-    )
+    @property
+    def load(self) -> Callable[[Part], tuple[pa.Table, Floats]]:
+        """Runs on the workers."""
+        copied = self.copied if self.encoding else None
+        return partial(_load_parents, self.form, self.exact, self.table.source.reading, copied)
+
+    def add(self, loaded: tuple[pa.Table, Floats]) -> None:
+        cells, ticks = loaded
+        self.cells.append(cells)
+        self.numbers[self.count : self.count + len(ticks)] = ticks
+        self.count += len(ticks)
+
+    def maker(self) -> Copies | Blends:
+        held, self.cells = Held(self.cells), []
+        if self.encoding is None:
+            return Copies(held)
+        index = {name: place for place, name in enumerate(self.table.columns)}
+        numbers, levels = self.exact.numbers, self.encoding.levels
+        styles = _styles(self.table, self.form, [index[column.name] for column in numbers])
+        return Blends(
+            self.form,
+            len(index),
+            Parents.of(self.numbers, self.exact.rounded, self.labels, self.plan),
+            numeric={index[c.name]: (at, c, styles[at]) for at, c in enumerate(numbers)},
+            voted={index[c.name]: at for at, c in enumerate(levels) if c.role == "category"},
+            copied={column: place for place, column in enumerate(self.copied)},
+            held=held,
+        )
 
 
 def _load_parents(
-    form: Form, encoding: Encoding, reading: Reading, copied: list[int], part: Part
+    form: Form, encoding: Encoding, reading: Reading, copied: list[int] | None, part: Part
 ) -> tuple[pa.Table, Floats]:
-    part = replace(part, piece=part.piece.loaded())
     names = [column.name for column in encoding.numbers]
     ticks = read_ticks(encoding, reading, part.read(names)) if names else np.empty((len(part), 0))
-    return form.cells(part, copied), ticks
+    return form.rows(part) if copied is None else form.cells(part, copied), ticks
 
 
 def _styles(table: Table, form: Form, columns: list[int]) -> list[NumberStyle]:

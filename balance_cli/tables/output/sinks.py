@@ -14,6 +14,7 @@ from balance_cli.errors import UsageError
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.tables import storage
 from balance_cli.tables.arrow import raw_text, to_numpy, whole
+from balance_cli.tables.compression import compress
 from balance_cli.tables.csv.source import CsvSource
 from balance_cli.tables.output.staging import HashedFile, Staging
 from balance_cli.tables.output.text import TextForm
@@ -25,7 +26,6 @@ Prepare = Callable[[int, pa.Table], Any]  # takes the batch's place in the outpu
 
 ROW_GROUP_BYTES = 32 << 20
 PART_BYTES = 256 << 20
-FAST_LEVELS = {"gzip": 1, "zstd": 1}
 UNWRITABLE = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".xz")
 
 
@@ -70,7 +70,7 @@ def open_sink(path: str, form: Form, area: Staging) -> Sink:
     return ParquetSink(area.file(path), form)
 
 
-def _unchanged(place: int, rows: pa.Table) -> pa.Table:
+def unchanged(place: int, rows: pa.Table) -> pa.Table:
     return rows
 
 
@@ -82,21 +82,14 @@ class _Encoder:
     codec: str | None
 
     def __call__(self, place: int, rows: pa.Table) -> Any:
-        data, offsets = raw_text(whole(rows.column(0)))
-        return self.encode(data[offsets[0] : offsets[-1]])
+        return self.encode(raw_text(whole(rows.column(0)))[0])
 
     def encode(self, data: Any, first: bool = False) -> Any:
         if self.encoding:
             encoder = codecs.getincrementalencoder(self.encoding)()
             mark = encoder.encode("")  # UTF-16 starts with a byte-order mark, once
             data = mark * first + encoder.encode(bytes(data).decode())
-        if self.codec == "bz2":
-            import bz2
-
-            return bz2.compress(data)
-        if self.codec:
-            return pa.Codec(self.codec, FAST_LEVELS.get(self.codec)).compress(data)
-        return data
+        return compress(data, self.codec) if self.codec else data
 
 
 class CsvSink:
@@ -113,7 +106,7 @@ class CsvSink:
 
 
 class ParquetSink:
-    prepare = staticmethod(_unchanged)
+    prepare = staticmethod(unchanged)
 
     def __init__(self, file: HashedFile, form: TypedForm) -> None:
         self.file, self.form = file, form
@@ -175,7 +168,7 @@ class PartsSink:
 
     @property
     def prepare(self) -> Prepare:
-        return _unchanged
+        return unchanged
 
     def write(self, prepared: Any) -> None:
         name = _part_name(len(self.hashes))

@@ -85,7 +85,7 @@ class TextForm:
 
     def cells(self, part: Part, columns: Sequence[int]) -> pa.Table:
         if self.verbatim and isinstance(part.piece, CsvPiece):
-            cells = list(map(part.piece.grid(part.rows).raw, columns))
+            cells = part.piece.grid(part.rows).raw(columns)
         else:
             values = part.read([self.columns[index] for index in columns])
             cells = [self._quoted(whole(column)) for column in values.columns]

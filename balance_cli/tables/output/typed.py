@@ -9,7 +9,7 @@ import pyarrow as pa
 from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.sampling.arrays import Floats
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import from_numpy, raw_text, whole
+from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, whole
 from balance_cli.tables.columns.cells import read_cells
 from balance_cli.tables.columns.features import ticks_per_unit
 from balance_cli.tables.columns.profile import Profile, profiles
@@ -51,7 +51,8 @@ class TypedForm:
         stored = kind.value_type if pa.types.is_dictionary(kind) else kind
         is_plain = pa.types.is_integer(stored) or pa.types.is_floating(stored)
         if is_plain or (pa.types.is_decimal(stored) and column.profile.precision is None):
-            cells = from_numpy(ticks / ticks_per_unit(column) + 0.0).cast(stored, safe=False)
+            cells = from_numpy(ticks / ticks_per_unit(column) + 0.0)
+            cells = cells if stored == cells.type else cells.cast(stored, safe=False)
         else:
             cells = spell_numbers(column, ticks).cast(stored)
         return cells if stored == kind else cells.dictionary_encode().cast(kind)
@@ -75,9 +76,8 @@ def _type_for(name: str, profile: Profile) -> pa.DataType:
 
 def _typed(column: pa.Array, kind: pa.DataType, reading: Reading) -> pa.Array:
     if kind == pa.string():
-        filled = np.diff(raw_text(column)[1]) > 0
-        valid = None if filled.all() else pa.py_buffer(np.packbits(filled, bitorder="little"))
-        return pa.Array.from_buffers(kind, len(column), [valid, *column.buffers()[1:]])
+        data, offsets = raw_text(column)
+        return over_bytes(data, offsets, valid=np.diff(offsets) > 0)
     numbers = read_cells(column, reading).numbers
     cells = from_numpy(numbers, valid=~np.isnan(numbers))
     return cells if kind == pa.float64() else cells.cast(kind, safe=False)
