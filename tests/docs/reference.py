@@ -1,0 +1,25 @@
+"""Prints docs/commands.md from `--help`. `make docs` runs it."""
+
+from tests.support import balance
+
+COMMANDS = ("inspect", "split", "undersample", "oversample", "smote", "evaluate")
+SHARED = ("Column roles:", "Reading:")
+
+
+def sections(command):
+    return balance(f"{command} --help", env={"COLUMNS": "100"}).out.strip().split("\n\n")
+
+
+def reference():
+    def block(title, parts):
+        return f"## {title}\n\n```text\n" + "\n\n".join(parts) + "\n```\n"
+
+    helps = {command: sections(command) for command in COMMANDS}
+    shared = [part for part in helps["split"] if part.startswith(SHARED)]
+    blocks = [block(name, [p for p in parts if p not in shared]) for name, parts in helps.items()]
+    title = "# Commands\n\nThis page is `balance COMMAND --help`; `make docs` rewrites it.\n"
+    return "\n".join([title, *blocks, block("Every command", shared)])
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

@@ -1,0 +1,84 @@
+"""The manual's examples run, and say what the product says."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.docs.reference import reference
+from tests.support import FRAUD, ROOT, snapshot, write
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run(script, **env):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "GITHUB_"))}
+    environment |= {"PATH": path, **env}
+    return subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture(autouse=True)
+def sample_data(in_scratch_folder):
+    shutil.copy(FRAUD, ".")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [pytest.param(script, id=page.stem) for page in PAGES for script in blocks(page, "sh")],
+)
+def test_examples_run(script):
+    done = run(script)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_readme_shows_real_output():
+    """`...` stands for lines left out. A model's figures may shift with scikit-learn's version."""
+    (session,) = blocks(ROOT / "README.md", "console")
+    for step in session.split("$ ")[1:]:
+        command, _, shown = step.partition("\n")
+        pattern = re.escape(shown).replace(re.escape("...\n"), "(?s:.*)")
+        done = run(command)
+        assert done.returncode == 0
+        assert re.fullmatch(re.sub(r"0\\\.\d+", r"0\\.\\d+", pattern), done.stdout)
+
+
+def test_the_makefile_recipe_runs_in_parallel_and_then_rests():
+    write("Makefile", blocks(ROOT / "docs/recipes.md", "make")[0])
+    if re.match(r"GNU Make (3|4\.[012]\b)", run("make --version").stdout):
+        pytest.skip("the recipe needs GNU Make 4.3")
+    assert run("make -j").returncode == 0 and '"train.smote.csv"' in Path("scores.json").read_text()
+    before = snapshot()
+    assert "up to date" in run("LC_ALL=C make -j").stdout and snapshot() == before
+
+
+def test_the_ci_recipe_fails_on_its_gate_and_leaves_a_summary():
+    script = blocks(ROOT / "docs/recipes.md", "sh")[-1]
+    assert run(script, MIN_RECALL="1", GITHUB_STEP_SUMMARY="job.md").returncode == 4
+    assert "Gate missed: recall" in Path("job.md").read_text()
+
+
+def test_the_command_reference_is_in_step_with_help():
+    assert (ROOT / "docs/commands.md").read_text() == reference(), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_sample_data_is_what_its_generator_writes():
+    generator = [sys.executable, FRAUD.with_name("make_fraud.py")]
+    assert subprocess.check_output(generator) == FRAUD.read_bytes()
