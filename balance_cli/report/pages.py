@@ -20,7 +20,7 @@ th { border-bottom-color: #1c2430; }
 .aside { color: #5a6572; font-size: .9rem; }
 .warning { background: #fff4d6; padding: .4rem .8rem; }
 pre { background: #f2f4f7; padding: .5rem .8rem; margin: .3rem 0; white-space: pre-wrap; }
-svg { width: 100%; height: auto; }
+svg { width: 100%; height: auto; margin-top: 1.5rem; }
 """
 
 

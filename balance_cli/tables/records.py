@@ -100,7 +100,7 @@ def _well_typed(instance: Any) -> bool:
     """Checks each field's outer type: a list is a list, whatever it holds."""
     for member in fields(instance):
         outer: Any = get_origin(member.type)
-        kind = str if outer is Literal else outer if outer in (list, dict) else member.type
+        kind: Any = str if outer is Literal else outer if outer in (list, dict) else member.type
         if not isinstance(getattr(instance, member.name), kind):
             return False
     return True

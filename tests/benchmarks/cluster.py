@@ -9,17 +9,18 @@ from tests.benchmarks.speed import WORK, input_for
 from tests.scale.services import dask_cluster
 
 
+# This process has loaded Dask, and a child's peak memory starts at its parent's.
+FROM_A_SMALL_PROCESS = """
+import sys
+from tests.benchmarks.speed import WORK, timed
+print(*timed(sys.argv[1:], None, WORK / "run"))
+"""
+
+
 def measure(line):
-    """From a small process of its own, since this one has loaded Dask."""
-    script = "import sys; from tests.benchmarks.speed import *; print(*timed(sys.argv[1:], None, WORK / 'run'))"
-    command = [
-        sys.executable,
-        "-c",
-        script,
-        Path(sys.executable).with_name("balance"),
-        *line.split(),
-    ]
-    return "{:.1f} s, {:,.0f} MB".format(*map(float, subprocess.check_output(command).split()))
+    command = [Path(sys.executable).with_name("balance"), *line.split()]
+    figures = subprocess.check_output([sys.executable, "-c", FROM_A_SMALL_PROCESS, *command])
+    return "{:.1f} s, {:,.0f} MB".format(*map(float, figures.split()))
 
 
 def main():

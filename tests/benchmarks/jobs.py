@@ -19,6 +19,7 @@ TARGETS = {
     "diabetes_130_hospitals": "readmitted",
     "kddcup99_10pct": "label",
 }
+VARIANTS = ("adasyn", "borderline-1", "borderline-2", "svm", "kmeans")
 SPLIT = "split {in} --train {out} --test {test}"
 TO_FILE = "{in} --assume-train -o {out}"
 UNDER, OVER, SMOTE = (f"{command} {TO_FILE}" for command in ("undersample", "oversample", "smote"))
@@ -32,14 +33,13 @@ BASICS = {
 
 
 def method(name, data, goal=2, peers="polars"):
-    grows = name in ("adasyn", "borderline-1", "borderline-2", "svm", "kmeans")
-    arguments = f"{SMOTE if grows else UNDER} --method {name}"
+    arguments = f"{SMOTE if name in VARIANTS else UNDER} --method {name}"
     if name.startswith("smote+"):
         arguments = f"{SMOTE} --clean {name[6:]}"
     return Job(name, data, f"{OVER} --smooth 0.2" if name == "smooth" else arguments, peers, goal)
 
 
-OTHERS = "nearmiss-1 nearmiss-2 nearmiss-3 iht centroids adasyn borderline-1 borderline-2 svm kmeans smooth"
+OTHERS = f"nearmiss-1 nearmiss-2 nearmiss-3 iht centroids smooth {' '.join(VARIANTS)}"
 CLEANERS = "tomek enn renn allknn oss ncr smote+enn smote+tomek"
 
 GROUPS = {

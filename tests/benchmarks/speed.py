@@ -126,7 +126,8 @@ def row(job, results):
     tuned = cell("polars") + (f"; qsv {cell('qsv')}" if "qsv" in results else "")
     verdict = f"{fastest / ours:.1f}x" + " (short)" * (fastest / ours < job.goal) if fastest else ""
     goal = f"{job.goal}x" if fastest else ""
-    return f"| {job.name} | {data} | {cell('balance')} | {cell('pandas')} | {tuned} | {verdict} | {goal} |"
+    cells = (job.name, data, cell("balance"), cell("pandas"), tuned, verdict, goal)
+    return f"| {' | '.join(cells)} |"
 
 
 def main():

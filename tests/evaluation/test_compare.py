@@ -87,7 +87,8 @@ def test_the_test_file_and_the_number_of_jobs_have_no_say_in_the_choice():
 def test_a_strategy_that_cannot_run_is_reported_and_skipped():
     write("d.csv", blobs(200, 60, 2))
     said = report(
-        "evaluate d.csv -t y --compare --model forest --folds 2 --strategy smote --strategy balanced-bagging"
+        "evaluate d.csv -t y --compare --model forest --folds 2"
+        " --strategy smote --strategy balanced-bagging"
     )
     assert set(said["cv"]) == {"none", "balanced-bagging"} and "1 row" in said["skipped"]["smote"]
 
@@ -109,7 +110,7 @@ def test_time_folds_pool_their_scores_over_periods_with_no_rare_row():
     write("d.csv", frame[(frame.y == 0) | ~frame.t.between(2500, 6500)])
     balance("split d.csv -t y --time t")
     said = report(
-        "evaluate d.train.csv --compare --model logistic --strategy smote --save-predictions p.csv -j 1"
+        "evaluate d.train.csv --compare --model logistic --strategy smote --save-predictions p.csv"
     )
     assert said["carried"] == {"t": "ignored"} and said["cv"]["none"]["f1"] > 0.8
     assert read("p.csv").row.min() == pytest.approx(len(read("d.train.csv")) / 6, abs=1)

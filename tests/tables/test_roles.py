@@ -47,6 +47,8 @@ COLUMNS = {
     "born": (some("Jan 5, 1990", "17 March 1984", "05.03.91"), "date"),
     "order_date": (some(20240105, 20231130, 20220101), "date"),
     "created_at": (unique(1_700_000_000, 1_700_900_000), "date"),
+    "Ship Date": (unique(45_000, 46_000) + 0.25, "date"),
+    "lap_time": (unique(45_000, 46_000), "number"),
     "version": (some(3), "constant"),
     "blank": (some(""), "constant"),
     "weight": ([*chance.random(SIZE - 1).round(2).astype(str), "heavy"], "unclear"),

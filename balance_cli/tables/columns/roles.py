@@ -133,10 +133,12 @@ def _by_numbers(name: str, profile: Profile, levels: int, origin_rows: int) -> V
         return "constant", "one value"
     if len(profile.few) == 2 and profile.count == profile.present:
         return "flag", "two values"
+    spaced = _spaced(name)
+    if _DATE_NAME.fullmatch(spaced) and _in_date_range(spaced, profile):
+        return "date", "named like a date, in the range of one"
     if profile.decimals:
         digits = profile.precision
         return "number", "full precision" if digits is None else counted(digits, "decimal")
-    spaced = _spaced(name)
     many = levels > MAX_ID_LEVELS or _mostly_distinct(levels, profile.present)
     if _is_id_name(name) and many:
         return "id", "named like an id"
@@ -150,8 +152,6 @@ def _by_numbers(name: str, profile: Profile, levels: int, origin_rows: int) -> V
         return "id", "counts the rows"
     if _is_id_name(name) or _CODE_NAME.fullmatch(spaced):
         return "category", f"named like a code, {counted(levels, 'level')}"
-    if _DATE_NAME.fullmatch(spaced) and _in_date_range(profile):
-        return "date", "named like a date, in the range of one"
     return "number", "whole numbers"
 
 
@@ -163,9 +163,11 @@ def _mostly_distinct(levels: int, present: int) -> bool:
     return 2 * levels > present and (levels > FEW_LEVELS or levels == present > 4)
 
 
-def _in_date_range(profile: Profile) -> bool:
-    """20240131, or seconds or milliseconds since 1970."""
-    ranges = ((19000101, 21001231), (5e8, 4e9), (5e11, 4e12))
+def _in_date_range(name: str, profile: Profile) -> bool:
+    """20240131, seconds or milliseconds since 1970, or a spreadsheet's days since 1900."""
+    ranges = [(19000101, 21001231), (5e8, 4e9), (5e11, 4e12)]
+    if re.search(r"\bdate|timestamp|^time$", name):  # many a measurement is in this range
+        ranges.append((25_569, 55_000))
     return any(low <= profile.low and profile.high <= high for low, high in ranges)
 
 

@@ -162,7 +162,8 @@ class Grid:
 
     def _by_group(self, columns: Sequence[int], cut: Callable[..., pa.Array]) -> list[pa.Array]:
         """Cut many short columns at once, as calls would otherwise cost more than the work."""
-        ordered, rows, cells = sorted(set(columns)), len(self.starts), {}
+        ordered, rows = sorted(set(columns)), len(self.starts)
+        cells: dict[int, pa.Array] = {}
         for block in blocks(len(ordered), GROUP_CELLS // rows + 1):
             group = np.array(ordered[block])
             joined = cut(self._edges(group - 1) + 1, self._edges(group))
