@@ -3,8 +3,8 @@
 This module imports no numeric library, so that `--help` stays quick.
 """
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
 
 UndersampleMethod = Literal[
     "random", "nearmiss-1", "nearmiss-2", "nearmiss-3", "tomek", "enn", "renn", "allknn",
@@ -131,3 +131,11 @@ class Evaluating:
     save_predictions: str | None = None
     report: str | None = None
     plot: str | None = None
+
+
+def options_typed(settings: Any) -> dict[str, Any]:
+    """The options that are not at their defaults."""
+    values = asdict(settings)
+    return {
+        f.name: values[f.name] for f in fields(settings) if values[f.name] not in (f.default, [])
+    }

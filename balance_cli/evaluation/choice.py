@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from balance_cli.evaluation.folds import Trial
-from balance_cli.evaluation.metrics import LOWER_IS_BETTER, measure
+from balance_cli.evaluation.metrics import BY_ERROR, LOWER_IS_BETTER, measure
 from balance_cli.evaluation.uncertainty import Gain, beats_guessing, gains
 from balance_cli.sampling.chance import Chance
 
@@ -33,6 +33,6 @@ def choose(trials: Mapping[str, Trial], plain: Collection[str], metric: str, see
     scored = [trials[name].tuned for name in rivals]
     paired = gains(trials[baseline].tuned, scored, metric, Chance(seed).about("gains"))
     gain = dict(zip(rivals, paired, strict=True))
-    skilled = [name for name in ranking if beats_guessing(trials[name].tuned)]
+    skilled = [name for name in ranking if metric in BY_ERROR or beats_guessing(trials[name].tuned)]
     proven = (name for name in skilled if name in gain and gain[name].beyond_noise)
     return Choice(ranking, baseline, next(proven, baseline), gain, bool(skilled))

@@ -1,8 +1,9 @@
 """Cross-validation. Each fold is scaled, encoded and resampled on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -39,25 +40,31 @@ class Trial:
 
 
 def cross_validate(
-    approaches: Sequence[Approach],
+    approaches: Mapping[str, Approach],
     sample: Sample,
     truth: Truth,
     folds: Sequence[Fold],
     goal: float | Goal | None,
     seed: int,
-) -> list[Trial | InputError]:
-    """A trial for each approach, or the reason why it cannot run on this data."""
-    work = [(approach, fold) for approach in approaches for fold in folds]
-    outputs = list(each(partial(_run_fold, sample, seed), work, "Cross-validating", "processes"))
-    rows = np.concatenate([valid for _, valid in folds])
+) -> tuple[dict[str, Trial], dict[str, InputError]]:
+    """A trial of each approach that can run on this data, and why the others cannot."""
+    work = [(approach, fold) for approach in approaches.values() for fold in folds]
+    outputs = iter(
+        list(each(partial(_run_fold, sample, seed), work, "Cross-validating", "processes"))
+    )
+    pooled = truth.take(np.concatenate([valid for _, valid in folds]))
     fold = np.arange(len(folds)).repeat([len(valid) for _, valid in folds])
-    trials: list[Trial | InputError] = []
-    for start in range(0, len(outputs), len(folds)):
-        own = outputs[start : start + len(folds)]
-        failure = next((output for output in own if isinstance(output, InputError)), None)
-        answers = [output for output in own if not isinstance(output, InputError)]
-        trials.append(failure or _trial(np.concatenate(answers), truth.take(rows), fold, goal))
-    return trials
+    trials, failures = {}, {}
+    for name in approaches:
+        answers = []
+        for output in islice(outputs, len(folds)):
+            if isinstance(output, InputError):
+                failures[name] = output
+            else:
+                answers.append(output)
+        if name not in failures:
+            trials[name] = _trial(np.concatenate(answers), pooled, fold, goal)
+    return trials, failures
 
 
 def _run_fold(sample: Sample, seed: int, item: tuple[Approach, Fold]) -> Floats | InputError:

@@ -16,10 +16,11 @@ class Truth:
     positive: int | None
     values: Floats | None = None  # these two for a binned target
     edges: list[float] | None = None
+    groups: Rows | None = None
 
     def take(self, rows: Rows) -> "Truth":
-        values = None if self.values is None else self.values[rows]
-        return replace(self, labels=self.labels[rows], values=values)
+        values, groups = (None if a is None else a[rows] for a in (self.values, self.groups))
+        return replace(self, labels=self.labels[rows], values=values, groups=groups)
 
     @property
     def takes_threshold(self) -> bool:
@@ -32,7 +33,7 @@ class Truth:
 
     def judge(self, output: Floats, threshold: Floats | float | None = None) -> Scored:
         """`output` is class probabilities, or estimates of a binned target."""
-        scored = Scored(self.labels, self.labels, self.classes, self.positive)
+        scored = Scored(self.labels, self.labels, self.classes, self.positive, groups=self.groups)
         if self.values is not None and self.edges is not None:
             landed = np.searchsorted(self.edges, output)
             return replace(scored, predicted=landed, errors=output - self.values)

@@ -22,6 +22,18 @@ BY_RANK = ("roc_auc", "average_precision")
 BY_ERROR = ("mae", "rmse")
 METRICS = (*BY_COUNTS, *BY_RANK, "brier", *BY_ERROR)
 LOWER_IS_BETTER = ("brier", *BY_ERROR)
+_LABELS = {
+    "roc_auc": "ROC AUC",
+    "average_precision": "avg precision",
+    "balanced_accuracy": "bal. accuracy",
+    "g_mean": "G-mean",
+    "brier": "Brier",
+    **{name: name.upper() for name in ("f1", "mcc", *BY_ERROR)},
+}
+
+
+def label_of(metric: str) -> str:
+    return _LABELS.get(metric, metric)
 
 
 @dataclass(frozen=True)
@@ -34,9 +46,10 @@ class Scored:
     positive: int | None  # None for macro averages
     scores: Floats | None = None  # for the positive class, or a column per class if there is none
     errors: Floats | None = None  # estimate less true value, for a binned target
+    groups: Rows | None = None  # rows of one group are no independent evidence
 
     def take(self, rows: Rows) -> "Scored":
-        arrays = ("truth", "predicted", "scores", "errors")
+        arrays = ("truth", "predicted", "scores", "errors", "groups")
         present = {name: array for name in arrays if (array := getattr(self, name)) is not None}
         return replace(self, **{name: array[rows] for name, array in present.items()})
 

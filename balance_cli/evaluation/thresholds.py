@@ -23,6 +23,11 @@ class Goal(NamedTuple):
     at_least: float | None = None
 
 
+def goal_for(metric: str) -> Goal:
+    """No threshold moves ROC AUC, and the best recall is simply to flag every row."""
+    return Goal(metric if metric in TUNABLE else "f1")
+
+
 def parse_threshold(text: str) -> float | Goal:
     typed = text.strip().lower()
     if typed.startswith("best-") and (metric := typed[5:].replace("-", "_")) in TUNABLE:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted, listed, note, quoted
-from balance_cli.sampling.arrays import Rows, where
-from balance_cli.settings import Input, Reading, Roles, Splitting, Target
+from balance_cli.sampling.arrays import Counts, Rows, where
+from balance_cli.settings import Input, Reading, Roles, Splitting, Target, options_typed
 from balance_cli.tables.columns.bins import binned, find_edges, read_numbers
 from balance_cli.tables.columns.features import Encoding, choose_encoding
 from balance_cli.tables.columns.labels import UNLABELLED, Labels, read_labels
@@ -57,6 +57,13 @@ class Dataset:
         """With these roles too, where none is settled yet."""
         return replace(self, settled=roles | self.settled)
 
+    def original_counts(self) -> Counts | None:
+        """Before any resampling, if the record says."""
+        original = self.file.record.original if self.file.record else {}
+        if not original or None in (labels := self.labels.index_of(list(original))):
+            return None
+        return np.bincount(np.array(labels), list(original.values()), len(self.labels.names))
+
     @property
     def splitting(self) -> Splitting:
         """How the file was split, which its folds follow."""
@@ -86,13 +93,9 @@ class Dataset:
 def open_file(path: str, reading: Reading) -> Iterator[File]:
     """Reading options that the user leaves out come from the file's record."""
     record = read_record(path)
-    given = {name: value for name, value in asdict(reading).items() if _is_given(name, value)}
-    with open_table(path, Reading(**(record.reading if record else {}) | given)) as opened:
+    reading = Reading(**(record.reading if record else {}) | options_typed(reading))
+    with open_table(path, reading, written_as=record.hash if record else None) as opened:
         yield File(path, opened, record)
-
-
-def _is_given(name: str, value: object) -> bool:
-    return bool(value) or (value is not None and name in ("skip_rows", "units_row", "totals_row"))
 
 
 def load_dataset(file: File, given: Input, like: Dataset | None = None) -> Dataset:

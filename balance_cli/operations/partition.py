@@ -9,7 +9,7 @@ from balance_cli.errors import InputError, UsageError
 from balance_cli.operations.dataset import Dataset
 from balance_cli.operations.outcome import Document
 from balance_cli.runtime.remarks import counted, listed, quoted, warn
-from balance_cli.sampling.arrays import Codes, Rows, every_row, first_equal, where
+from balance_cli.sampling.arrays import Codes, Rows, every_row, where
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.quotas import parse_share
 from balance_cli.sampling.splits.chronological import periods
@@ -17,7 +17,7 @@ from balance_cli.sampling.splits.stratified import stratified_parts
 from balance_cli.sampling.splits.units import without_natural_repeats
 from balance_cli.settings import Splitting
 from balance_cli.tables.columns.bins import binned, find_edges
-from balance_cli.tables.columns.identity import first_twins, row_keys
+from balance_cli.tables.columns.identity import first_twins, row_groups
 from balance_cli.tables.columns.names import find_column
 from balance_cli.tables.columns.times import read_times
 
@@ -116,11 +116,9 @@ def _binned_by(data: Dataset, rows: Rows) -> Dataset:
 
 
 def _groups(data: Dataset, column: str) -> Rows:
-    keys = row_keys(data.table, [column])
-    groups = first_equal(keys)
-    if len(blank := where(keys == 0)):
-        groups[blank] = blank
-        warn(f"{quoted(column)} is missing in {counted(len(blank), 'row')}; each is its own group.")
+    groups, blanks = row_groups(data.table, column)
+    if blanks:
+        warn(f"{quoted(column)} is missing in {counted(blanks, 'row')}; each is its own group.")
     codes, counts = data.labels.codes, data.labels.counts
     some_group = np.zeros(len(counts), groups.dtype)
     some_group[codes] = groups

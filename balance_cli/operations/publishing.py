@@ -105,6 +105,4 @@ def _reading_for(data: Dataset, path: str) -> dict[str, Any]:
     if isinstance(source, CsvSource) and not writes_parquet(path, source_is_csv=True):
         names += ["encoding", "decimal", "no_header"]
         names += ["sep"] * (source.layout.dialect.sep not in ",;\t|")
-    # The first and last rows of an output are data, whatever they look like.
-    settled = {name: False for name in ("units_row", "totals_row") if reading[name] is False}
-    return {name: reading[name] for name in names if reading[name]} | settled
+    return {name: reading[name] for name in names if reading[name]}

@@ -15,8 +15,10 @@ from balance_cli.operations.partition import (
     make_folds,
 )
 from balance_cli.operations.publishing import Product, describe, part_products, stage
+from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.settings import Input, SplitOutputs, Splitting
 from balance_cli.tables import storage
+from balance_cli.tables.columns.names import folded
 from balance_cli.tables.output.staging import staging
 
 
@@ -33,8 +35,7 @@ def split(path: str, given: Input, splitting: Splitting, to: SplitOutputs, seed:
         guard.allow_spreading(train + held_out)
         data = load_dataset(file, given)
         require_two_classes(data)
-        if not (splitting.group or splitting.time or splitting.duplicates):
-            splitting = data.splitting  # a train file is cut again the way it was cut
+        splitting = _following(data.splitting, splitting)
         if to.folds:
             partition = make_folds(data, splitting, to.folds, seed)
         else:
@@ -76,6 +77,20 @@ def _check_outputs(splitting: Splitting, to: SplitOutputs) -> None:
         )
     if to.valid_size and not to.valid:
         raise UsageError("--valid-size applies only with --valid FILE.", "Add that, or drop it.")
+
+
+def _following(earlier: Splitting, asked: Splitting) -> Splitting:
+    """A train file is cut again the way that it was cut, unless told another column."""
+    column = earlier.group or earlier.time
+    if column and asked.duplicates:
+        raise UsageError(
+            f"this file was split by {quoted(column)}, which --duplicates would undo.", "Drop it."
+        )
+    if not (asked.group or asked.time or asked.duplicates):
+        return earlier
+    if column and folded(column) != folded(asked.group or asked.time or ""):
+        warn(f"The earlier split kept {quoted(column)} apart, and this one does not.")
+    return asked
 
 
 def _part_paths(path: str, to: SplitOutputs) -> dict[str, str]:

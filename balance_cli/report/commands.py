@@ -3,7 +3,7 @@
 from balance_cli.operations.outcome import Document
 from balance_cli.report.blocks import Block, Line
 from balance_cli.report.classes import inspect_report, resample_report, split_report
-from balance_cli.report.scores import evaluate_report
+from balance_cli.report.scores import VERDICT, evaluate_report
 
 _REPORTS = {"inspect": inspect_report, "split": split_report, "evaluate": evaluate_report}
 
@@ -14,7 +14,7 @@ def report_for(document: Document, notes: list[str]) -> list[Block]:
     closing = (
         index
         for index, block in enumerate(blocks)
-        if isinstance(block, Line) and (block.text == "Verdict" or block.kind == "command")
+        if block is VERDICT or (isinstance(block, Line) and block.kind == "command")
     )
     at = next(closing, len(blocks))
     return [*blocks[:at], *map(Line, notes), *blocks[at:]]

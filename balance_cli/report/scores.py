@@ -2,35 +2,23 @@
 
 from collections.abc import Iterator
 
+from balance_cli.evaluation.metrics import BY_COUNTS, BY_ERROR, BY_RANK, label_of
 from balance_cli.operations.outcome import Document
 from balance_cli.report.blocks import Block, Grid, Line, figure, percent
 from balance_cli.report.classes import SIDE_BY_SIDE, carried_line
 
 MAX_CONFUSION_CLASSES = 12
-LABELS = {
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-    "kappa": "kappa",
-    "roc_auc": "ROC AUC",
-    "average_precision": "avg precision",
-    "mcc": "MCC",
-    "balanced_accuracy": "bal. accuracy",
-    "g_mean": "G-mean",
-    "specificity": "specificity",
-    "brier": "Brier",
-    "corrected_brier": "  corrected",
-    "calibrated_brier": "  calibrated",
-}
+VERDICT = Line("Verdict", "heading")
+OTHERS = ("mcc", "balanced_accuracy", "g_mean", "specificity", "brier")
+ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
     "predicted_rate": "predicted rate",
     "corrected_rate": "  corrected",
     "calibrated_rate": "  calibrated",
 }
-HEADLINE = ("mae", "rmse", "precision", "recall", "f1", "kappa", "roc_auc", "average_precision")
+ALWAYS_SHOWN = ("precision", "recall", "f1", "kappa")
+HEADLINE = (*BY_ERROR, *ALWAYS_SHOWN, *BY_RANK)
 
 
 def evaluate_report(document: Document, verdict_first: bool = False) -> list[Block]:
@@ -45,8 +33,8 @@ def _cross_validation(document: Document) -> list[Block]:
     if not (cv := document.get("cv")):
         return []
     metric = document["metric"]
-    label = LABELS.get(metric, metric)
-    tuned = "untuned" in cv[document["best"]]
+    label = label_of(metric)
+    tuned = "untuned" in cv[document["best"]] and metric in BY_COUNTS
     rows = []
     for name, row in cv.items():
         gain = interval = ""
@@ -98,8 +86,9 @@ def _metric_rows(results: list[Document]) -> Iterator[list[str]]:
         interval = f" ({_short(ends[0])}-{_short(ends[1])})" if ends else ""
         return figure(result[metric]) + interval if metric in result else ""
 
-    for metric, label in LABELS.items():
-        if metric in HEADLINE[2:6] or any(result.get(metric) is not None for result in results):
+    for metric in (*HEADLINE, *OTHERS, *ADJUSTED):
+        label = ADJUSTED.get(metric) or label_of(metric)
+        if metric in ALWAYS_SHOWN or any(result.get(metric) is not None for result in results):
             yield [label, *(cell(result, metric) for result in results)]
     for rate, label in RATES.items():
         if any(rate in result for result in results):
@@ -127,7 +116,7 @@ def _classes(document: Document, name: str, result: Document) -> list[Block]:
         for label, c in classes.items()
     ]
     kind = "bin" if "bins" in document else "class"
-    header = [kind, "rows", *(LABELS[m] for m in metrics), *(RATES[rate] for rate in rates)]
+    header = [kind, "rows", *(label_of(m) for m in metrics), *(RATES[rate] for rate in rates)]
     blocks: list[Block] = [Line(f"{name} by {kind}", "heading"), Grid(header, rows)]
     if 2 < len(classes) <= MAX_CONFUSION_CLASSES:
         counts = [[true, *map(str, row.values())] for true, row in result["confusion"].items()]
@@ -157,14 +146,14 @@ def _agreement(document: Document) -> list[Block]:
 def _verdict(document: Document) -> list[Block]:
     if not (lines := document.get("verdict")):
         return []
-    blocks: list[Block] = [Line("Verdict", "heading"), *(Line(line, "verdict") for line in lines)]
+    blocks: list[Block] = [VERDICT, *(Line(line, "verdict") for line in lines)]
     if how := document.get("reproduce"):
         if how["setting"]:
             blocks.append(Line(f"In your own model: {how['setting']}."))
         at = "" if how["threshold"] is None else f", at a threshold of {how['threshold']:g}"
         blocks.append(Line(f"To reproduce {document['best']}{at}:"))
         blocks += [Line(command, "command") for command in how["commands"]]
-    elif document["scored_on"] == "test" and "bins" not in document:
+    elif document["scored_on"] == "test" and document["positive"] and "bins" not in document:
         advice = "A fixed threshold flatters resampling; --compare on the train file tunes it."
         blocks += [Line(advice)] * all("untuned" not in r for r in document["results"].values())
     return blocks

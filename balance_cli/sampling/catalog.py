@@ -1,7 +1,6 @@
 """The one table of methods, and which options each takes."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Literal, NamedTuple
 
 from balance_cli.errors import UsageError
@@ -9,7 +8,7 @@ from balance_cli.sampling.methods import condensing, editing, fitted, nearmiss, 
 from balance_cli.sampling.plan import Plan
 from balance_cli.sampling.quotas import parse_ratio
 from balance_cli.sampling.task import Task
-from balance_cli.settings import Recipe
+from balance_cli.settings import Recipe, options_typed
 
 
 class Method(NamedTuple):
@@ -48,8 +47,7 @@ METHODS = {
 
 
 def options_given(recipe: Recipe) -> dict[str, object]:
-    options = asdict(recipe).items()
-    return {name: value for name, value in options if name != "method" and value not in (None, [])}
+    return {name: value for name, value in options_typed(recipe).items() if name != "method"}
 
 
 def command_for(method: str) -> str:

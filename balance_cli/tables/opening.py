@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import IO
 
@@ -40,7 +40,8 @@ class Opened:
 
 
 @contextmanager
-def open_table(path: str, reading: Reading) -> Iterator[Opened]:
+def open_table(path: str, reading: Reading, written_as: str | None = None) -> Iterator[Opened]:
+    """`written_as` is the content hash in the file's record, if it has one."""
     piped = storage.is_stream(path)
     if not piped and not storage.exists(path):
         raise storage.missing(path)
@@ -55,39 +56,54 @@ def open_table(path: str, reading: Reading) -> Iterator[Opened]:
 
     with ExitStack() as stack:
         try:
-            source, content_hash = _open_source(path, reading, stack)
+            pipe = _seekable(path, stack) if piped else None
+            content_hash = cache(partial(_hash_of, path, pipe))
+            if written_as and written_as == content_hash():
+                # balance wrote this, so it is a header and rows, whatever its source needed.
+                reading = replace(reading, skip_rows=0, units_row=False, totals_row=False)
+            source = _open_source(path, pipe, reading, stack)
             _check_size(source)
-            yield Opened(Table(source), cache(content_hash), check_unchanged)
+            yield Opened(Table(source), content_hash, check_unchanged)
         except Exception:
             check_unchanged()  # the likelier cause of whatever went wrong
             raise
 
 
-def _open_source(path: str, reading: Reading, stack: ExitStack) -> tuple[Source, Callable[[], str]]:
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def _hash_of(path: str, pipe: IO[bytes] | None) -> str:
+    if pipe:
+        pipe.seek(0)
+        return storage.hash_stream(pipe)
     if storage.is_folder(path):
-        from balance_cli.tables.parquet.folder import hash_folder, open_folder
+        from balance_cli.tables.parquet.folder import hash_folder
 
-        return open_folder(path, reading), partial(hash_folder, path)
-    name = "standard input" if path == "-" else path
-    piped, codec = storage.is_stream(path), storage.codec_of(path)
+        return hash_folder(path)
+    return storage.hash_file(path)
+
+
+def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: ExitStack) -> Source:
+    if storage.is_folder(path):
+        from balance_cli.tables.parquet.folder import open_folder
+
+        return open_folder(path, reading)
+    name = _name(path)
     named_parquet = storage.suffixes(path).format.lower() in storage.PARQUET_SUFFIXES
-    content_hash: Callable[[], str] = partial(storage.hash_file, path)
-    if named_parquet and not piped and not codec:
-        return _parquet(name, path, reading), content_hash
-
-    file = _seekable(path, name, codec, stack)
-    if piped:
-        content_hash = partial(_hash_from_start, file)
-    start = _first_bytes(file)
+    if named_parquet and not pipe and not storage.codec_of(path):
+        return _parquet(name, path, reading)
+    file = pipe or _seekable(path, stack)
+    start = os.pread(file.fileno(), 8, 0)
     if named_parquet or start.startswith(b"PAR1\x15"):
-        return _parquet(name, pa.PythonFile(file, "r"), reading), content_hash
+        return _parquet(name, pa.PythonFile(file, "r"), reading)
     for magic, (kind, remedy) in _NOT_TABLES.items():
         if start.startswith(magic):
             raise InputError(f"{name} is {kind}, not CSV or Parquet.", remedy)
     _refuse_cluster(name)
     if reading.encoding:
         file = _as_utf8(file, name, reading.encoding, stack)
-    return CsvSource(name, file, reading), content_hash
+    return CsvSource(name, file, reading)
 
 
 def _parquet(name: str, where: str | pa.NativeFile, reading: Reading) -> Source:
@@ -107,8 +123,9 @@ def _refuse_cluster(name: str) -> None:
         )
 
 
-def _seekable(path: str, name: str, codec: str | None, stack: ExitStack) -> IO[bytes]:
+def _seekable(path: str, stack: ExitStack) -> IO[bytes]:
     """The file itself if it is plain and local; otherwise a nameless temporary copy."""
+    name, codec = _name(path), storage.codec_of(path)
     if storage.is_remote(path):
         stream = stack.enter_context(storage.open_read(path))
     else:
@@ -139,15 +156,6 @@ def _spool(stream: IO[bytes] | codecs.StreamRecoder, stack: ExitStack) -> IO[byt
     shutil.copyfileobj(stream, copy, storage.CHUNK_BYTES)
     copy.flush()
     return copy
-
-
-def _first_bytes(file: IO[bytes]) -> bytes:
-    return os.pread(file.fileno(), 8, 0)
-
-
-def _hash_from_start(file: IO[bytes]) -> str:
-    file.seek(0)
-    return storage.hash_stream(file)
 
 
 def _check_size(source: Source) -> None:

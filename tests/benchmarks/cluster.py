@@ -8,7 +8,6 @@ from tests.benchmarks.jobs import BASICS, Job
 from tests.benchmarks.speed import WORK, input_for
 from tests.scale.services import dask_cluster
 
-
 # This process has loaded Dask, and a child's peak memory starts at its parent's.
 FROM_A_SMALL_PROCESS = """
 import sys

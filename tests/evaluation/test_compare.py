@@ -147,6 +147,7 @@ def test_reports_and_plots_are_self_contained_and_keep_labels_as_text():
         "--compare --report r.pdf",
         "--compare --threshold high",
         "--metric f1",
+        "--bins q0.5 -t x0 --plot p.png",
         "--cascade",
         "--score x0",
     ],
@@ -154,3 +155,23 @@ def test_reports_and_plots_are_self_contained_and_keep_labels_as_text():
 def test_usage_errors_come_before_any_fitting(options):
     write("d.csv", blobs(30, 10))
     fails(f"evaluate d.csv -t y {options}", code=2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_groups_rows_are_not_taken_for_independent_evidence(seed):
+    sites = blobs(45, 15, gap=0, seed=seed).assign(site=[f"s{n}" for n in range(60)])
+    noise = np.random.default_rng(seed).normal(0, 0.01, 1200)
+    write("d.csv", pd.concat([sites] * 20).assign(x0=lambda f: f.x0 + noise))
+    balance("split d.csv -t y --group site")
+    said = report("evaluate d.train.csv --compare --model tree -j 1")
+    low, high = said["results"]["none"]["intervals"]["roc_auc"]
+    assert said["verdict"][0].startswith("Nothing helped")
+    assert high - low > 0.15  # taking the rows one by one would give 0.07
+
+
+def test_without_a_test_file_the_printed_command_repeats_the_folds():
+    write("d.csv", blobs(400, 60))
+    said = report("evaluate d.csv -t y --compare --model logistic --strategy smote --folds 3 -j 1")
+    (command,) = said["reproduce"]["commands"]
+    again = report(command.removeprefix("balance "))["results"]["d.csv"]
+    assert again["confusion"] == said["results"]["none"]["confusion"]

@@ -135,6 +135,9 @@ def test_later_commands_carry_the_group_column():
     split(frame, "--group WARD")
     assert record("d.train.csv")["group"] == "ward"
     assert report("smote d.train.csv -o out.csv")["carried"] == {"ward": "ignored"}
+    balance("split d.train.csv --train a.csv --test b.csv")
+    assert not set(read("a.csv").ward) & set(read("b.csv").ward)
+    fails("split d.train.csv --duplicates together", '"ward"', code=2)
 
 
 def dated(spelling):

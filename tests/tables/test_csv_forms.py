@@ -159,6 +159,13 @@ def test_a_message_names_the_flag_that_gives_the_clean_result(form, clean):
     assert outcome(content, flag) == clean
 
 
+def test_layout_flags_repeated_for_a_file_that_balance_wrote_drop_no_row():
+    write("in.csv", "Export\n" + table([UNITS, *ROWS, TOTALS]))
+    flags = "-t y --skip-rows 1 --units-row --totals-row"
+    balance(f"split in.csv {flags}")
+    assert report(f"smote in.train.csv -o out.csv {flags}")["before"] == {"no": 32, "yes": 10}
+
+
 def test_no_header():
     write("in.csv", table(header=None))
     fails("split in.csv -t y", "line 1", "--no-header")

@@ -19,11 +19,14 @@ from balance_cli.operations.outcome import Outcome
 from balance_cli.runtime.remarks import listed
 from balance_cli.settings import MODELS, Evaluating, Input
 
-NEEDS_TRAINING = "test compare model strategy folds metric cascade save_predictions"
+NEEDS_TRAINING = (
+    "test", "compare", "model", "strategy", "folds", "metric", "cascade", "save_predictions",
+    "ignore", "categorical", "numeric",
+)  # fmt: skip
 
 
 def evaluate(paths: Sequence[str], given: Input, asked: Evaluating, seed: int) -> Outcome:
-    _check_options(paths, asked)
+    _check_options(paths, given, asked)
     gates = parse_gates(asked)
     inputs = [*paths, *filter(None, (asked.test, asked.predictions))]
     outputs = list(filter(None, (asked.save_predictions, asked.report, asked.plot)))
@@ -46,24 +49,33 @@ def evaluate(paths: Sequence[str], given: Input, asked: Evaluating, seed: int) -
     return Outcome(document, missed, {name: curve for name, curve in curves.items() if curve})
 
 
-def _check_options(paths: Sequence[str], asked: Evaluating) -> None:
+def _check_options(paths: Sequence[str], given: Input, asked: Evaluating) -> None:
     if unknown := [model for model in asked.model if model not in MODELS]:
         raise UsageError(f"{listed(unknown)} is not a model.", f"Choose from {', '.join(MODELS)}.")
     if asked.metric:
         metric_named(asked.metric, METRICS)
     if asked.predictions:
-        given = [name for name in NEEDS_TRAINING.split() if asdict(asked)[name]]
-        if paths or given:
-            extra = "--" + given[0].replace("_", "-") if given else "a train file"
-            raise UsageError(f"--predictions fits no model, so {extra} does not apply.", "Drop it.")
-        if not asked.pred and not asked.score:
-            raise UsageError("--predictions needs a column.", "Pass --pred COL or --score COL.")
-        return
+        _check_for_predictions(paths, asdict(asked) | asdict(given.roles))
+    else:
+        _check_for_training(paths, asked)
+
+
+def _check_for_predictions(paths: Sequence[str], options: dict[str, object]) -> None:
+    unusable = ["--" + name.replace("_", "-") for name in NEEDS_TRAINING if options[name]]
+    for extra in [*unusable, *paths]:
+        raise UsageError(f"--predictions fits no model, so {extra} does not apply.", "Drop it.")
+    if not options["pred"] and not options["score"]:
+        raise UsageError("--predictions needs a column.", "Pass --pred COL or --score COL.")
+    if options["plot"] and not options["score"]:
+        raise UsageError("--plot needs scores to draw.", "Pass --score COL, or drop it.")
+
+
+def _check_for_training(paths: Sequence[str], asked: Evaluating) -> None:
     if asked.pred or asked.score:
         raise UsageError("--pred and --score apply only with --predictions FILE.", "Add that.")
     if not paths:
         raise UsageError("nothing to evaluate.", "Name a train file, or pass --predictions FILE.")
-    if len({*paths, asked.test}) <= len(paths) and asked.test not in paths:
+    if len(set(paths)) < len(paths):
         raise UsageError("a train file is named twice.", "Name each once.")
     if len(paths) > 1 and (asked.compare or asked.strategy):
         raise UsageError(

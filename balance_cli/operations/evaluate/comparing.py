@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from balance_cli.errors import InputError, UsageError
+from balance_cli.errors import UsageError
 from balance_cli.evaluation.calibration import calibrated
 from balance_cli.evaluation.choice import Choice, choose
 from balance_cli.evaluation.folds import Trial, cross_validate
 from balance_cli.evaluation.metrics import BY_ERROR, BY_RANK, METRICS, measure
 from balance_cli.evaluation.strategies import NONE, Approach, default_field, parse_strategy, predict
-from balance_cli.evaluation.thresholds import TUNABLE, Goal
+from balance_cli.evaluation.thresholds import goal_for
 from balance_cli.operations.evaluate import fitting
 from balance_cli.operations.evaluate.gates import metric_named
 from balance_cli.operations.evaluate.reproducing import how_to_reproduce
@@ -31,44 +31,52 @@ def compare(study: Study, asked: Evaluating, seed: int) -> Findings:
     approaches = fitting.name_approaches(asked, [NONE, *field])
     goal = study.threshold
     if goal is None and study.truth.takes_threshold:
-        goal = Goal(metric if metric in TUNABLE else "f1")
+        goal = goal_for(metric)
     folds = fitting.folds_of(training, asked, seed)
-    runs = cross_validate(
-        [*approaches.values()], training.sample, training.truth, folds, goal, seed
+    trials, failures = cross_validate(
+        approaches, training.sample, training.truth, folds, goal, seed
     )
-    trials, skipped = _sort_out(approaches, runs)
-    plain = [name for name in trials if approaches[name] == Approach(approaches[name].model)]
+    plain = [name for name, approach in approaches.items() if approach == Approach(approach.model)]
+    for name, failure in failures.items():
+        if name in plain:
+            raise failure
+        warn(f"Skipped {name}: in some fold, {failure.cause}")
     choice = choose(trials, plain, metric, seed)
 
-    finalists = list(dict.fromkeys([choice.winner, choice.baseline]))
-    on_folds = {name: fitting.from_folds(trials[name]) for name in trials}
-    results = {name: on_folds[name] for name in finalists}
-    if training.test_features is not None:
-        fit = partial(predict, train=training.sample, test=training.test_features, seed=seed)
-        outputs = each(fit, [approaches[name] for name in finalists], "Fitting", "processes")
-        for name, output in zip(finalists, outputs, strict=True):
-            results[name] = fitting.from_test(study, training, output, trials[name])
-    for name in finalists:
-        results[name] = _calibrated(results[name], trials[name])
-
+    finalists = {name: approaches[name] for name in (choice.winner, choice.baseline)}
+    on_folds = {name: fitting.from_folds(trials[name]) for name in [*finalists, *choice.ranking]}
+    on_folds |= {name: _calibrated(on_folds[name], trials[name]) for name in finalists}
+    on_test = _on_test(study, finalists, trials, seed)
     cv = {
         name: _cv_row(on_folds[name], trials[name], metric, choice, name) for name in choice.ranking
     }
-    winner = approaches[choice.winner]
+    threshold = trials[choice.winner].threshold
     details = fitting.study_details(study, asked) | {
         "best": choice.winner,
         "baseline": choice.baseline,
         "metric": metric,
         "folds": len(folds),
         "cv": cv,
-        "skipped": skipped,
-        "verdict": on_comparison(choice, cv, metric, results if study.test else {}),
-        "reproduce": how_to_reproduce(study, asked, winner, trials[choice.winner].threshold, seed),
+        "skipped": {name: failure.cause for name, failure in failures.items()},
+        "verdict": on_comparison(choice, cv, metric, on_test, seed),
+        "reproduce": how_to_reproduce(study, asked, finalists[choice.winner], threshold, seed),
     }
-    findings = fitting.findings_of(study, results, fitting.fold_rows(folds), details)
-    drawn = {name: on_folds[name] for name in dict.fromkeys(finalists + choice.ranking)}
-    drawn[choice.winner] = _calibrated(drawn[choice.winner], trials[choice.winner])
-    return replace(findings, drawn=drawn)
+    results = on_test or {name: on_folds[name] for name in finalists}
+    return replace(fitting.findings_of(study, results, folds, details), drawn=on_folds)
+
+
+def _on_test(
+    study: Study, finalists: dict[str, Approach], trials: dict[str, Trial], seed: int
+) -> dict[str, Result]:
+    (training,) = study.trainings
+    if training.test_features is None:
+        return {}
+    fit = partial(predict, train=training.sample, test=training.test_features, seed=seed)
+    outputs = each(fit, list(finalists.values()), "Fitting", "processes")
+    return {
+        name: _calibrated(fitting.from_test(study, training, output, trials[name]), trials[name])
+        for name, output in zip(finalists, outputs, strict=True)
+    }
 
 
 def _metric(study: Study, asked: Evaluating) -> str:
@@ -78,21 +86,6 @@ def _metric(study: Study, asked: Evaluating) -> str:
         kind = "a binned target" if binned else "classes"
         raise UsageError(f"--metric {metric} does not apply to {kind}.", "Choose another.")
     return metric
-
-
-def _sort_out(
-    approaches: dict[str, Approach], runs: list[Trial | InputError]
-) -> tuple[dict[str, Trial], dict[str, str]]:
-    trials, skipped = {}, {}
-    for (name, approach), run in zip(approaches.items(), runs, strict=True):
-        if isinstance(run, Trial):
-            trials[name] = run
-        elif approach.strategy == NONE:
-            raise run
-        else:
-            skipped[name] = run.cause
-            warn(f"Skipped {name}: in some fold, {run.cause}")
-    return trials, skipped
 
 
 def _calibrated(result: Result, trial: Trial) -> Result:

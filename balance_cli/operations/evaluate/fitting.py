@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 import numpy as np
 
-from balance_cli.errors import InputError, UsageError
+from balance_cli.errors import UsageError
 from balance_cli.evaluation.calibration import prior_corrected
 from balance_cli.evaluation.folds import Fold, Trial, cross_validate
 from balance_cli.evaluation.strategies import NONE, Approach, Strategy, parse_strategy, predict
 from balance_cli.evaluation.thresholds import Goal
+from balance_cli.operations.dataset import Dataset
 from balance_cli.operations.evaluate.results import Findings, Result
 from balance_cli.operations.evaluate.study import Study, Training
 from balance_cli.operations.evaluate.verdicts import against_first
 from balance_cli.operations.outcome import Document
 from balance_cli.operations.partition import make_folds
 from balance_cli.runtime.workers import on_cluster
-from balance_cli.sampling.arrays import Floats, Rows, every_row
+from balance_cli.sampling.arrays import Counts, Floats, every_row
 from balance_cli.sampling.quotas import wanted_counts
 from balance_cli.settings import MODELS, Evaluating
 
@@ -32,37 +32,46 @@ def side_by_side(study: Study, asked: Evaluating, seed: int) -> Findings:
             "Add --compare, or drop --scheduler.",
         )
     strategies = [parse_strategy(text) for text in asked.strategy] or [NONE]
-    results, rows = {}, every_row(0)
+    results: dict[str, Result] = {}
     for training in study.trainings:
         file_name = None if asked.strategy else training.data.file.path
         approaches = name_approaches(asked, strategies, file_name)
-        trials: Sequence[Trial | InputError | None] = [None] * len(approaches)
-        if study.test is None or isinstance(study.threshold, Goal):
-            folds = folds_of(training, asked, seed)
-            run = partial(cross_validate, sample=training.sample, truth=training.truth)
-            trials = run(list(approaches.values()), folds=folds, goal=study.threshold, seed=seed)
-            rows = fold_rows(folds)
-        for (name, approach), trial in zip(approaches.items(), trials, strict=True):
-            if isinstance(trial, InputError):
-                raise trial
-            if trial and study.test is None:
-                results[name] = from_folds(trial)
-                continue
-            assert training.test_features is not None
-            output = predict(approach, training.sample, training.test_features, seed)
-            result = from_test(study, training, output, trial)
-            results[name] = replace(result, adjusted=_corrected(training, approach, output))
+        needs_folds = study.test is None or isinstance(study.threshold, Goal)
+        folds = folds_of(training, asked, seed) if needs_folds else []
+        trials = _trials(study, training, approaches, folds, seed) if folds else {}
+        for name, approach in approaches.items():
+            if training.test_features is None:
+                result = from_folds(trials[name])
+            else:
+                output = predict(approach, training.sample, training.test_features, seed)
+                result = from_test(study, training, output, trials.get(name))
+            results[name] = _corrected(result, training, approach)
     details = study_details(study, asked) | against_first(results, asked.cascade, seed)
-    return findings_of(study, results, rows, details)
+    return findings_of(study, results, folds, details)
+
+
+def _trials(
+    study: Study, training: Training, approaches: dict[str, Approach], folds: list[Fold], seed: int
+) -> dict[str, Trial]:
+    trials, failures = cross_validate(
+        approaches, training.sample, training.truth, folds, study.threshold, seed
+    )
+    for failure in failures.values():
+        raise failure
+    return trials
+
+
+def _models(asked: Evaluating) -> list[str]:
+    return list(dict.fromkeys(asked.model)) or [MODELS[0]]
 
 
 def name_approaches(
     asked: Evaluating, strategies: Sequence[Strategy], name: str | None = None
 ) -> dict[str, Approach]:
     """By the given name or else the strategy's, with the model in front if there are several."""
-    models = list(dict.fromkeys(asked.model)) or [MODELS[0]]
+    models = _models(asked)
     approaches = {}
-    for model, strategy, cascade in product(models, strategies, {False, asked.cascade}):
+    for model, strategy, cascade in product(models, strategies, (False, asked.cascade)):
         label = f"{model}/" * (len(models) > 1) + (name or strategy.name) + "+cascade" * cascade
         approaches[label] = Approach(model, strategy, cascade)
     return approaches
@@ -72,10 +81,6 @@ def folds_of(training: Training, asked: Evaluating, seed: int) -> list[Fold]:
     data = training.data
     cuts = make_folds(data, data.splitting, asked.folds or FOLDS, seed).cuts
     return [(cut["train"], cut["valid"]) for cut in cuts]
-
-
-def fold_rows(folds: list[Fold]) -> Rows:
-    return np.concatenate([valid for _, valid in folds])
 
 
 def from_folds(trial: Trial) -> Result:
@@ -91,28 +96,38 @@ def from_test(study: Study, training: Training, output: Floats, trial: Trial | N
     return Result(truth.judge(output, threshold), threshold, untuned, output, {}, training.shared)
 
 
-def _corrected(training: Training, approach: Approach, output: Floats) -> dict[str, Floats]:
+def _corrected(result: Result, training: Training, approach: Approach) -> Result:
     """Only random undersampling moves the odds by a known amount."""
-    sample, labels, record = training.sample, training.data.labels, training.data.file.record
-    before = after = sample.counts
-    if sample.values is not None or approach.strategy.method not in ("none", "undersample"):
-        return {}
-    if approach.strategy.method == "undersample":
-        after = wanted_counts(before, sample.names, approach.strategy.ratio, {}, adds=False)
-    if record and record.role == "resampled":
-        methods = {(s["command"], s.get("method")) for s in record.steps if s["command"] != "split"}
-        at = labels.index_of(list(record.original))
-        if methods != {("undersample", "random")} or None in at or not training.data.file.intact:
-            return {}
-        before = np.bincount(np.array(at), list(record.original.values()), len(sample.names))
-    return {} if (before == after).all() else {"corrected": prior_corrected(output, before, after)}
+    sample, strategy = training.sample, approach.strategy
+    before, after = _counts_before_undersampling(training.data), sample.counts
+    if strategy.method == "undersample":
+        after = wanted_counts(after, sample.names, strategy.ratio, {}, adds=False)
+    elif strategy.method != "none":
+        return result
+    if (
+        before is None
+        or result.output is None
+        or sample.values is not None
+        or (before == after).all()
+    ):
+        return result
+    return replace(result, adjusted={"corrected": prior_corrected(result.output, before, after)})
+
+
+def _counts_before_undersampling(data: Dataset) -> Counts | None:
+    """None if anything else has been done to the file."""
+    if not (record := data.file.record) or record.role != "resampled":
+        return data.labels.counts
+    done = {(step["command"], step.get("method")) for step in record.steps}
+    only_undersampled = done <= {("split", None), ("undersample", "random")} and data.file.intact
+    return data.original_counts() if only_undersampled else None
 
 
 def study_details(study: Study, asked: Evaluating) -> Document:
     data = study.trainings[0].data
     return {
         "target": data.labels.column,
-        "models": list(dict.fromkeys(asked.model)) or [MODELS[0]],
+        "models": _models(asked),
         "test": study.test.file.path if study.test else None,
         "carried": data.carried,
         **({"bins": data.labels.edges} if data.labels.edges else {}),
@@ -120,10 +135,10 @@ def study_details(study: Study, asked: Evaluating) -> Document:
 
 
 def findings_of(
-    study: Study, results: dict[str, Result], fold_rows: Rows, details: Document
+    study: Study, results: dict[str, Result], folds: list[Fold], details: Document
 ) -> Findings:
     data = study.test or study.trainings[0].data
-    rows = every_row(len(data.table)) if study.test else fold_rows
+    rows = every_row(len(data.table)) if study.test else np.concatenate([v for _, v in folds])
     values = data.labels.take(rows).values
     scored_on = "test" if study.test else "folds"
     return Findings(

@@ -30,13 +30,13 @@ def judge_given(asked: Evaluating, given: Input, seed: int, stack: ExitStack) ->
     data = load_dataset(file, given)
     preds = find_columns(data.table, asked.pred, "--pred")
     scores = find_columns(data.table, asked.score, "--score")
-    if len({*preds, *scores, data.labels.column}) <= len(preds + scores):
+    if len(set(named := [*preds, *scores, data.labels.column])) < len(named):
         raise UsageError("--target, --pred and --score name one column twice.", "Name each once.")
 
     binned = data.labels.values is not None
     predicted = {} if binned else {column: _predicted(data, column) for column in preds}
     labels = _with_predicted_classes(data.labels, predicted)
-    truth = truth_of(labels, choose_positive(labels, labels.counts, asked))
+    truth = truth_of(replace(data, labels=labels), choose_positive(labels, labels.counts, asked))
     results = {}
     for column in preds:
         if binned:

@@ -1,13 +1,16 @@
 """The commands that give the winner's figures again."""
 
+import re
 import shlex
-from dataclasses import asdict
 
+from balance_cli.evaluation.metrics import METRICS
 from balance_cli.evaluation.strategies import BAGGING_MEMBERS, Approach
+from balance_cli.evaluation.thresholds import goal_for
+from balance_cli.operations.evaluate.gates import metric_named
 from balance_cli.operations.evaluate.study import Study
 from balance_cli.operations.outcome import Document
-from balance_cli.sampling.catalog import command_for
-from balance_cli.settings import MODELS, SEED, Evaluating
+from balance_cli.sampling.catalog import command_for, options_given
+from balance_cli.settings import MODELS, SEED, Evaluating, Recipe, options_typed
 from balance_cli.tables import storage
 
 
@@ -15,53 +18,56 @@ def how_to_reproduce(
     study: Study, asked: Evaluating, winner: Approach, threshold: float | None, seed: int
 ) -> Document:
     file, strategy = study.trainings[0].data.file, winner.strategy
-    reading = {k: v for part in asdict(study.given).values() for k, v in part.items()}
-    if file.record and reading["target"] == file.record.target:
-        del reading["target"]
-    common = _flags(reading | {"seed": seed != SEED and str(seed)})
-    train, commands = _as_argument(file.path), []
+    train = f"./{file.path}" if file.path.startswith("-") and file.path != "-" else file.path
+    common = _input_flags(study) + ["--seed", str(seed)] * (seed != SEED)
+    commands = []
+    scoring = ["--test", study.test.file.path] if study.test else []
+    cut_off = [] if threshold is None else ["--threshold", repr(threshold)]
     if recipe := strategy.recipe:
-        command = command_for(recipe.method)
         named = "train.csv" if storage.is_stream(train) else train
-        output = storage.tagged(named, strategy.name.partition("@")[0])
-        options = {
-            "method": recipe.method != command and recipe.method,
-            "ratio": recipe.ratio,
-            "clean": recipe.clean,
-            "assume_train": not file.intact,
-        }
-        commands.append(["balance", command, train, "-o", output, *_flags(options), *common])
-        train = output
-    options = {
-        "test": study.test.file.path if study.test else bool(recipe) and "TEST_FILE",
-        "model": winner.model != MODELS[0] and winner.model,
-        "strategy": not recipe and strategy.method != "none" and strategy.name,
-        "cascade": winner.cascade,
-        "positive": asked.positive,
-        "threshold": threshold is not None and repr(threshold),
-    }
-    commands.append(["balance", "evaluate", train, *_flags(options), *common])
+        output = storage.tagged(named, re.sub("[@:/]", "-", strategy.name))
+        trusting = ["--assume-train"] * (not file.intact)
+        commands.append([*_resampler(recipe, train), "-o", output, *trusting])
+        train, scoring = output, scoring or ["--test", "TEST_FILE"]
+    elif not study.test:  # the same folds again, each tuned on the others
+        goal = (
+            asked.threshold
+            or f"best-{goal_for(metric_named(asked.metric or 'f1', METRICS)).metric}"
+        )
+        scoring = ["--folds", str(asked.folds)] * bool(asked.folds)
+        cut_off = cut_off and ["--threshold", goal]
+    scoring += ["--model", winner.model] * (winner.model != MODELS[0])
+    scoring += ["--strategy", strategy.name] * (not recipe and strategy.method != "none")
+    scoring += ["--cascade"] * winner.cascade
+    scoring += [] if asked.positive is None else ["--positive", asked.positive]
+    commands.append(["evaluate", train, *scoring, *cut_off])
     return {
-        "commands": [shlex.join(command) for command in commands],
+        "commands": [shlex.join(["balance", *command, *common]) for command in commands],
         "setting": _setting(winner),
         "threshold": threshold,
     }
 
 
-def _as_argument(path: str) -> str:
-    return f"./{path}" if path.startswith("-") and path != "-" else path
+def _resampler(recipe: Recipe, train: str) -> list[str]:
+    words = [command := command_for(recipe.method), train]
+    words += ["--method", recipe.method] * (recipe.method != command)
+    for option, value in options_given(recipe).items():
+        words += [f"--{option}", str(value)]
+    return words
 
 
-def _flags(options: Document) -> list[str]:
+def _input_flags(study: Study) -> list[str]:
+    """The target, roles and reading options as the user gave them."""
+    given, record = study.given, study.trainings[0].data.file.record
     words = []
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        if value is True or (value is False and name.endswith("_row")):
-            words.append(flag if value else f"--no-{flag[2:]}")
-        elif value not in (None, False) or (name == "skip_rows" and value == 0):
-            words += [
-                w for v in (value if isinstance(value, list) else [value]) for w in (flag, str(v))
-            ]
+    for part in (given.target, given.roles, given.reading):
+        for name, value in options_typed(part).items():
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            elif not (name == "target" and record and record.target == value):
+                for one in value if isinstance(value, list) else [value]:
+                    words += [f"--{flag}", str(one)]
     return words
 
 

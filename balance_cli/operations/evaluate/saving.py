@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 
-from balance_cli.errors import UsageError
 from balance_cli.operations.evaluate.results import Findings, Result
 from balance_cli.sampling.arrays import Codes
 from balance_cli.tables.arrow import from_numpy, texts
@@ -14,8 +13,6 @@ from balance_cli.tables.output.staging import staging
 def save_predictions(path: str, findings: Findings) -> None:
     """A lone result, or the winner, has plain column names; any other has `NAME:` in front."""
     results, names = findings.results, findings.names
-    if any(len(result.scored.truth) != len(findings.rows) for result in results.values()):
-        raise UsageError("folds of different files share no rows to save.", "Add --test FILE.")
     first = next(iter(results.values())).scored
     columns = {"row": from_numpy(findings.rows)}
     columns["true"] = (

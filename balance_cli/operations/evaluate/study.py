@@ -18,7 +18,7 @@ from balance_cli.sampling.arrays import Counts, Mask, every_row, where
 from balance_cli.sampling.features import Features
 from balance_cli.settings import Evaluating, Input, Roles
 from balance_cli.tables.columns.features import load_features, target_ticks
-from balance_cli.tables.columns.identity import first_twins
+from balance_cli.tables.columns.identity import first_twins, row_groups
 from balance_cli.tables.columns.labels import Labels
 from balance_cli.tables.columns.names import matching_columns
 
@@ -57,6 +57,8 @@ def load_study(paths: Sequence[str], given: Input, asked: Evaluating, stack: Exi
         if test_file:
             guard.allow_testing(test_file)
             guard.allow_pair(file, test_file)
+    if len(files) > 1 and not test_file:
+        raise UsageError("several train files need the same rows to score.", "Pass --test FILE.")
     if not given.target.target and (
         record := next(filter(None, (f.record for f in [*files, test_file] if f)), None)
     ):
@@ -75,13 +77,15 @@ def load_study(paths: Sequence[str], given: Input, asked: Evaluating, stack: Exi
     )
     roles = {column.name: (column.role, column.why) for column in _real_rows(first).columns}
     trainings = [_training(data.settling(roles), test, positive) for data in trains]
-    truth = truth_of(test.labels, positive) if test else trainings[0].truth
+    truth = truth_of(test, positive) if test else trainings[0].truth
     _check_applies(truth, asked)
     return Study(trainings, test, truth, given, threshold)
 
 
-def truth_of(labels: Labels, positive: int | None) -> Truth:
-    return Truth(labels.codes, len(labels.names), positive, labels.values, labels.edges)
+def truth_of(data: Dataset, positive: int | None) -> Truth:
+    labels, column = data.labels, data.splitting.group
+    groups = row_groups(data.table, column)[0] if column and column in data.table.columns else None
+    return Truth(labels.codes, len(labels.names), positive, labels.values, labels.edges, groups)
 
 
 def choose_positive(classes: Labels, counts: Counts, asked: Evaluating) -> int | None:
@@ -92,12 +96,11 @@ def choose_positive(classes: Labels, counts: Counts, asked: Evaluating) -> int |
 
 
 def _original_counts(train: Dataset, test: Dataset | None) -> Counts:
-    labels, record = train.labels, train.file.record
-    if record and record.original and None not in (at := labels.index_of(list(record.original))):
-        return np.bincount(np.array(at), list(record.original.values()), len(labels.names))
+    if (original := train.original_counts()) is not None:
+        return original
     # With no record to say so, a balanced train file may have been resampled elsewhere.
-    shares = labels.counts / labels.counts.sum()
-    return shares + test.labels.counts / test.labels.counts.sum() if test and not record else shares
+    sides = [train, test] if test and not train.file.record else [train]
+    return np.sum([side.labels.counts / len(side.table) for side in sides], axis=0)
 
 
 def _all_classes(first: Dataset, trains: list[Dataset], test: Dataset | None) -> Labels:
@@ -138,7 +141,7 @@ def _training(data: Dataset, test: Dataset | None, positive: int | None) -> Trai
     values = None if labels.values is None else target_ticks(target, labels.values)
     sample = Sample(load_features(data.table, encoding), labels.codes, labels.names, values)
     if test is None:
-        return Training(data, sample, truth_of(labels, positive), None, None)
+        return Training(data, sample, truth_of(data, positive), None, None)
     names = matching_columns(data.table, test.table)
     if lacking := [c.name for c in encoding.numbers + encoding.levels if c.name not in names]:
         raise InputError(
@@ -150,17 +153,16 @@ def _training(data: Dataset, test: Dataset | None, positive: int | None) -> Trai
             f"Column {listed(extra)} of {test.file.name} is not in {data.file.name}, so is unused."
         )
     test_features = load_features(test.table, encoding, names)
-    return Training(
-        data, sample, truth_of(labels, positive), test_features, rows_in_both(data, test)
-    )
+    return Training(data, sample, truth_of(data, positive), test_features, rows_in_both(data, test))
 
 
 def _check_applies(truth: Truth, asked: Evaluating) -> None:
     binned = truth.values is not None
     if asked.cascade and not binned:
         raise UsageError("--cascade needs a numeric target cut into bins.", "Pass --bins.")
-    if asked.threshold and binned:
-        raise UsageError("--threshold does not apply to a binned target.", "Drop it.")
+    if binned and (asked.threshold or asked.plot):
+        flag = "--threshold" if asked.threshold else "--plot"
+        raise UsageError(f"{flag} needs scores, and a binned target has estimates.", "Drop it.")
     if asked.threshold and not truth.takes_threshold:
         raise UsageError(
             f"--threshold needs a positive class, and there are {truth.classes} classes.",

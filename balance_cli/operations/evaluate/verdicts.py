@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from balance_cli.evaluation.choice import Choice
-from balance_cli.evaluation.metrics import LOWER_IS_BETTER, measure
+from balance_cli.evaluation.metrics import BY_COUNTS, label_of, measure
 from balance_cli.evaluation.uncertainty import Gain, gains
 from balance_cli.operations.evaluate.results import Result, number
 from balance_cli.operations.outcome import Document
@@ -14,57 +14,60 @@ def _shown(figure: float | None) -> str:
     return "undefined" if figure is None else f"{figure:,.0f}" if figure > 999 else f"{figure:.3f}"
 
 
-def _label(metric: str) -> str:
-    return metric.upper() if metric in ("f1", "mcc", "mae", "rmse") else metric
-
-
 def _figure(result: Result, metric: str) -> float | None:
     return number(measure(result.scored, only=metric)[metric])
 
 
 def on_comparison(
-    choice: Choice, cv: Document, metric: str, on_test: Mapping[str, Result]
+    choice: Choice, cv: Document, metric: str, on_test: Mapping[str, Result], seed: int
 ) -> list[str]:
-    label, plain = _label(metric), cv[choice.baseline]
     if not choice.has_skill:
-        return ["Nothing helped: no strategy does better than guessing on these features."]
-    if choice.winner != choice.baseline:
-        return _on_winner(choice, cv, metric, on_test)
-    if "untuned" not in plain:
-        return [f"Nothing helped: no strategy beats {choice.baseline} on {label} beyond noise."]
-    lines = [f"Nothing helped: resampling is no better than moving the threshold, on {label}."]
-    if (plain[metric] or 0) > (plain["untuned"][metric] or 0):
-        lines.append(
-            f"Moving it to {plain['threshold']:g} takes {label} from "
-            f"{_shown(plain['untuned'][metric])} to {_shown(plain[metric])} in cross-validation."
-        )
-    if (first := choice.ranking[0]) != choice.baseline and choice.gains[first].size > 0:
-        lines.append(f"{first} ranks first, but its lead is within noise.")
-    return lines
-
-
-def _on_winner(
-    choice: Choice, cv: Document, metric: str, on_test: Mapping[str, Result]
-) -> list[str]:
-    winner, baseline, label = choice.winner, choice.baseline, _label(metric)
-    tuned = ", both at tuned thresholds" if "untuned" in cv[winner] else ""
-    lines = [
-        f"{winner} helped: {label} is {_shown(cv[winner][metric])} against "
+        return ["Nothing helped: no strategy can be told from guessing on these rows."]
+    if choice.winner == choice.baseline:
+        return _nothing_helped(choice, cv[choice.baseline], metric)
+    winner, baseline = choice.winner, choice.baseline
+    tuned = ", both at tuned thresholds" if _moves(cv[winner], metric) else ""
+    verdict = (
+        f"{winner} helped: {label_of(metric)} is {_shown(cv[winner][metric])} against "
         f"{_shown(cv[baseline][metric])} for {baseline} in cross-validation{tuned}."
-    ]
-    if on_test:
-        ours, theirs = (_figure(on_test[name], metric) for name in (winner, baseline))
-        lead = ((ours or 0) - (theirs or 0)) * (-1 if metric in LOWER_IS_BETTER else 1)
-        agrees = "agrees" if lead > 0 else "does not confirm it"
-        lines.append(f"The test file {agrees}: {_shown(ours)} against {_shown(theirs)}.")
+    )
+    if not on_test:
+        return [verdict]
+    return [verdict, _second_opinion(on_test[winner], on_test[baseline], metric, seed)]
+
+
+def _moves(row: Document, metric: str) -> bool:
+    """Whether a tuned threshold has a say in this figure."""
+    return "untuned" in row and metric in BY_COUNTS
+
+
+def _nothing_helped(choice: Choice, plain: Document, metric: str) -> list[str]:
+    label = label_of(metric)
+    lines = [f"Nothing helped: no strategy beats {choice.baseline} on {label} beyond noise."]
+    if _moves(plain, metric):
+        lines = [f"Nothing helped: resampling is no better than moving the threshold, on {label}."]
+        if (plain[metric] or 0) > (plain["untuned"][metric] or 0):
+            lines.append(
+                f"Moving it to {plain['threshold']:g} takes {label} from "
+                f"{_shown(plain['untuned'][metric])} to {_shown(plain[metric])} on the folds."
+            )
+    if (gain := choice.gains.get(first := choice.ranking[0])) and gain.size > 0:
+        why = "it cannot be told from guessing" if gain.beyond_noise else "its lead is within noise"
+        lines.append(f"{first} ranks first, but {why}.")
     return lines
+
+
+def _second_opinion(winner: Result, baseline: Result, metric: str, seed: int) -> str:
+    ours, theirs = _figure(winner, metric), _figure(baseline, metric)
+    if ours is None or theirs is None:
+        return f"The test file cannot tell: {label_of(metric)} is undefined there."
+    (gain,) = gains(baseline.scored, [winner.scored], metric, Chance(seed).about("gains"))
+    return f"On the test file it is {_word(gain)}: {_shown(ours)} against {_shown(theirs)}."
 
 
 def against_first(results: Mapping[str, Result], cascade: bool, seed: int) -> Document:
     """Each result against the first, or each cascade against its single regressor."""
     first, *others = results
-    if len({len(result.scored.truth) for result in results.values()}) > 1:
-        return {}  # folds of different files share no rows to pair
     metrics = ["f1"] if results[first].scored.errors is None else ["mae", "rmse", "f1"]
     contests = {first: others}
     if cascade:
@@ -77,7 +80,7 @@ def against_first(results: Mapping[str, Result], cascade: bool, seed: int) -> Do
         chance = Chance(seed).about("gains")
         found = {m: gains(results[baseline].scored, scored, m, chance) for m in metrics}
         for place, name in enumerate(rivals):
-            words = ", ".join(f"{_word(found[m][place])} on {_label(m)}" for m in metrics)
+            words = ", ".join(f"{_word(found[m][place])} on {label_of(m)}" for m in metrics)
             lines.append(f"Against {baseline}, {name} is {words}.")
     return {"verdict": lines} if lines else {}
 

@@ -34,6 +34,14 @@ def _keys(reading: Reading, part: pa.Table) -> Keys:
     return keys
 
 
+def row_groups(table: Table, column: str) -> tuple[Rows, int]:
+    """For each row, the first with the same value; and how many rows have none, so stand alone."""
+    keys = row_keys(table, [column])
+    groups, blank = first_equal(keys), np.flatnonzero(keys == 0)
+    groups[blank] = blank
+    return groups, len(blank)
+
+
 def first_twins(table: Table, columns: Sequence[str]) -> Rows:
     """For each row, the first row identical to it."""
     return first_equal(_telling_keys([(table, columns)]))

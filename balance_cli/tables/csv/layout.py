@@ -61,10 +61,11 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
         lines = lines[titles:]
         note(f"Skipped {counted(number_of(lines[0]) - 1, 'line')} above the header of {name}.")
     header, rows = (None, lines) if reading.no_header else (lines[0], lines[1:])
-    if header and _is_data(header, rows):
+    if header and reading.skip_rows != 0 and _is_data(header, rows):
         raise InputError(
             f"line {number_of(header)} of {name} looks like data, not a header.",
-            "Pass --no-header; the columns are then column_1, column_2 and so on.",
+            "Pass --no-header, and name columns as column_1, column_2 and so on. "
+            "If it is the header, pass --skip-rows 0.",
         )
     start = header.end if header else offset
     if rows and reading.units_row:

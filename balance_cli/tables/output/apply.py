@@ -90,7 +90,7 @@ def _add_rows(parents: Gatherer, sink: Sink, first_place: int) -> None:
     maker, plan, table = parents.maker(), parents.plan, parents.table
     cells = CLUSTER_BATCH_CELLS if on_cluster() else BATCH_CELLS
     rows = max(cells // len(table.columns), MIN_BATCH_ROWS)
-    row_bytes = maker.held.table.nbytes // len(table) + 1
+    row_bytes = maker.held.table.get_total_buffer_size() // len(table) + 1
     spans = blocks(len(plan.source), min(rows, MAX_BATCH_BYTES // row_bytes + 1))
     items = ((place, plan.added(span), span.start) for place, span in enumerate(spans, first_place))
     make = partial(_make, maker, sink.prepare)

@@ -26,7 +26,7 @@ class Shuffler:
 
     def write(self, prepared: pa.Table) -> None:
         if not self.row_bytes:
-            self.row_bytes = prepared.nbytes // prepared.num_rows + 1
+            self.row_bytes = prepared.get_total_buffer_size() // prepared.num_rows + 1
             needed = len(self.order) * self.row_bytes
             require_memory(needed, "--shuffle", "Drop it, and shuffle when you train.")
         if sum(table.num_rows for table in self.loose) * self.row_bytes > HELD_BYTES:

@@ -116,7 +116,7 @@ class ParquetSink:
 
     def write(self, prepared: pa.Table) -> None:
         self.pending.append(prepared)
-        self.pending_bytes += prepared.nbytes
+        self.pending_bytes += prepared.get_total_buffer_size()
         if self.pending_bytes >= max(ROW_GROUP_BYTES, 65_536 * len(self.form.schema)):
             self._flush()
 
