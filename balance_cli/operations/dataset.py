@@ -10,16 +10,19 @@ import numpy as np
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted, listed, note, quoted
-from balance_cli.sampling.arrays import Counts, Rows, where
+from balance_cli.sampling.arrays import Counts, Rows, every_row, where
 from balance_cli.settings import Input, Reading, Roles, Splitting, Target, options_typed
 from balance_cli.tables.columns.bins import binned, find_edges, read_numbers
 from balance_cli.tables.columns.features import Encoding, choose_encoding
+from balance_cli.tables.columns.identity import first_twins
 from balance_cli.tables.columns.labels import UNLABELLED, Labels, read_labels
 from balance_cli.tables.columns.names import find_column, find_columns
 from balance_cli.tables.columns.roles import FEATURE_ROLES, Column, Role, Verdict, decide_roles
 from balance_cli.tables.opening import Opened, open_table
 from balance_cli.tables.records import Record, read_record
 from balance_cli.tables.table import Table
+
+TARGET: Verdict = ("target", "the target")
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,22 @@ class Dataset:
     def columns(self) -> list[Column]:
         splits = self.file.record.splits if self.file.record else []
         origin_rows = splits[0].rows if splits else self.table.source.rows
-        target: Verdict = ("target", "the target")
-        return decide_roles(self.table, self.settled | {self.labels.column: target}, origin_rows)
+        settled = self.settled | {self.labels.column: TARGET}
+        if real := self._before_copying():
+            found = decide_roles(real, settled, origin_rows)
+            settled |= {c.name: (c.role, c.why) for c in found if c.role in ("id", "text")}
+        return decide_roles(self.table, settled, origin_rows)
+
+    def _before_copying(self) -> Table | None:
+        """The rows that `oversample` started from: among its copies, an id looks like none."""
+        record = self.file.record
+        if not record or not any(step["command"] == "oversample" for step in record.steps):
+            return None
+        twins = first_twins(self.table, self.table.columns)
+        distinct = where(twins == every_row(len(twins)))
+        # Rows that were mostly repeats to begin with have no id.
+        started_with = min(sum(record.before.values()), sum(record.original.values()))
+        return self.table.subset(distinct) if len(distinct) > 0.9 * started_with else None
 
     @cached_property
     def encoding(self) -> Encoding:

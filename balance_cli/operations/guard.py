@@ -125,6 +125,12 @@ def allow_outputs(
             )
 
 
+def warn_of_leftover(path: str) -> None:
+    """`path` is the fold or bag after the last, which a glob would mix in with the new ones."""
+    if storage.exists(path):
+        warn(f"{path} is left from an earlier run. Delete it, and any after it.")
+
+
 def allow_spreading(outputs: Sequence[str]) -> None:
     for path in outputs:
         if on_cluster() and not storage.is_folder(path):

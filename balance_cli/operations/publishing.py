@@ -68,7 +68,9 @@ def part_products(
             date_format=splitting.date_format or "",
             duplicates=splitting.duplicates or "",
         )
-        products[role] = Product(Output(paths.get(role, ""), data.table, Plan(rows)), record)
+        products[role] = Product(
+            Output(paths.get(role, ""), data.table, Plan(rows), data.labels), record
+        )
     return products
 
 

@@ -37,6 +37,8 @@ def resample(
         held_out, plain = ([name] if name else [] for name in (to.test_out, to.train_out))
         guard.allow_outputs([path], held_out, plain, paths + lineages)
         guard.allow_spreading(paths + held_out + plain)
+        if recipe.bags and to.output:
+            guard.warn_of_leftover(_per_bag(to.output, recipe.bags + 1)[-1])
         data = load_dataset(file, given)
         require_two_classes(data)
         record, parts, details = base_record(data, seed), {}, {}
@@ -126,7 +128,7 @@ def _count(text: str) -> tuple[str, int]:
 def _output(path: str, data: Dataset, plan: Plan, to: ResampleOutputs, seed: int) -> Output:
     order = Chance(seed).about("shuffle").shuffled(every_row(len(plan))) if to.shuffle else None
     encoding = _blended_columns(data) if plan.makes_rows else None
-    return Output(path, data.table, plan, data.labels.codes, encoding, order)
+    return Output(path, data.table, plan, data.labels, encoding, order)
 
 
 def _blended_columns(data: Dataset) -> Encoding:

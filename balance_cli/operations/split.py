@@ -28,7 +28,10 @@ def split(path: str, given: Input, splitting: Splitting, to: SplitOutputs, seed:
     shares = holdout_shares(splitting, to.valid and (to.valid_size or HELD_OUT_SHARE))
     with open_file(path, given.reading) as file:
         guard.allow_split(file)
-        cuts = _fold_paths(path, to) if to.folds else [_part_paths(path, to)]
+        folds = range(1, (to.folds or 0) + 1)
+        cuts = [_fold_paths(path, to, fold) for fold in folds] or [_part_paths(path, to)]
+        if to.folds:
+            guard.warn_of_leftover(_fold_paths(path, to, to.folds + 1)["train"])
         held_out = [name for cut in cuts for role, name in cut.items() if role != "train"]
         train = [cut["train"] for cut in cuts]
         guard.allow_outputs([path], held_out, train)
@@ -100,10 +103,7 @@ def _part_paths(path: str, to: SplitOutputs) -> dict[str, str]:
     return {role: name or storage.tagged(path, role) for role, name in paths.items()}
 
 
-def _fold_paths(path: str, to: SplitOutputs) -> list[dict[str, str]]:
+def _fold_paths(path: str, to: SplitOutputs, fold: int) -> dict[str, str]:
     ending = "".join(storage.suffixes(path)[1:]) + "/" * storage.is_folder(path) or ".csv"
     folder = str(to.out_dir).rstrip("/")
-    return [
-        {role: f"{folder}/fold-{number}.{role}{ending}" for role in ("train", "valid")}
-        for number in range(1, (to.folds or 0) + 1)
-    ]
+    return {role: f"{folder}/fold-{fold}.{role}{ending}" for role in ("train", "valid")}

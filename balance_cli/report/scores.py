@@ -13,7 +13,7 @@ OTHERS = ("mcc", "balanced_accuracy", "g_mean", "specificity", "brier")
 ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
-    "predicted_rate": "predicted rate",
+    "predicted_rate": "mean predicted",
     "corrected_rate": "  corrected",
     "calibrated_rate": "  calibrated",
 }

@@ -96,6 +96,9 @@ def test_folds_validate_each_row_once_and_can_be_resampled_alone():
     balance("smote new/folds/fold-2.train.csv -o fit.csv")
     fails("smote new/folds/fold-2.valid.csv -o fit.csv", "validation", code=3)
     fails("evaluate fit.csv --test new/folds/fold-1.valid.csv", "different splits", code=3)
+    assert (
+        "fold-4.train.csv is left" in balance("split d.csv -t y --folds 3 --out-dir new/folds").err
+    )
 
 
 def visits(positive_patients):
@@ -150,7 +153,7 @@ def dated(spelling):
     "spelling",
     [
         *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y"),
-        *("%b %d, %Y", "%Y%m%d", "%Y/%m/%d", "%d-%b-%y", "%m/%d/%y"),
+        *("%b %d, %Y", "%Y%m%d", "%Y/%m/%d", "%d-%b-%y", "%m/%d/%y", "%m/%d/%y %H:%M"),
     ],
 )
 def test_the_latest_rows_are_the_test_file(spelling):
@@ -164,6 +167,15 @@ def test_an_ambiguous_day_and_month_name_the_flag():
     write("d.csv", frame)
     fails("split d.csv -t y --time when", "--date-format")
     assert split(frame, "--time when --date-format %d/%m/%Y")[2].when.tolist() == days[-4:]
+
+
+@pytest.mark.parametrize("spelling", ["%m.%Y", "%d%m%Y"])
+def test_dates_that_pass_for_numbers_are_not_sorted_as_numbers(spelling):
+    months = pd.date_range("2019-01-01", periods=60, freq="MS")
+    frame = pd.DataFrame({"when": months.strftime(spelling), "n": range(60), "y": [0, 1] * 30})
+    write("d.csv", frame)
+    fails("split d.csv -t y --time when", "--date-format")
+    assert split(frame, f"--time when --date-format {spelling}")[2].n.min() == 48
 
 
 @pytest.mark.parametrize(("cell", "mention"), [("", "no time"), ("soon", '"soon"')])

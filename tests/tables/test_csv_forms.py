@@ -177,6 +177,8 @@ def test_no_header():
 def test_r_row_names_are_an_id(clean):
     after, carried, *chosen = outcome(table([[f'"{n}"', *row] for n, row in enumerate(ROWS)]))
     assert (after, carried, *chosen) == (clean[0], clean[1] | {"column_1": "id"}, *clean[2:])
+    balance("oversample in.csv -t y --assume-train -o out.csv --count yes=500 --shuffle")
+    assert report("inspect out.csv")["files"]["out.csv"]["classes"] == {"no": 40, "yes": 500}
 
 
 def test_repeated_column_names_are_kept_unless_a_flag_means_one():
@@ -211,6 +213,7 @@ BROKEN = {
         "line 20 ",
         "quote",
     ),
+    "backslash escapes": (with_line(8, r'1,2,3,"a \"b\", c",b,c,d,no'), "line 8 ", "escape"),
     "repeated header": (table() + table(), "line 54 ", "header"),
     "empty": ("", "empty", ""),
     "blank": ("\n \n", "empty", ""),
@@ -236,6 +239,33 @@ def test_thousands_or_decimals_is_not_guessed():
     for mark, first in ((",", 1.201), (".", 1201)):
         balance(f"smote in.csv -t y --assume-train -o out.parquet --decimal {mark}")
         assert read("out.parquet")["size"][0] == first
+
+
+def test_points_between_semicolons_may_mark_thousands():
+    write("in.csv", "income;y\n2.400;a\n1.100;a\n950;a\n3.000;a\n900;b\n1.200;b\n")
+    fails("smote in.csv -t y --assume-train -o out.csv", '"1.100"', "--decimal ,")
+    balance("smote in.csv -t y --assume-train -o out.csv --decimal ,")
+    assert all(900 <= int(row[0]) <= 1200 for row in cells("out.csv", ";")[7:])
+
+
+def test_decimal_commas_are_quoted_between_commas():
+    write("in.tsv", SAME["decimal commas"].replace(";", "\t"))
+    balance("smote in.tsv -t y --assume-train -o out.csv")
+    assert {len(row) for row in cells("out.csv")} == {8}
+
+
+def test_exact_labels_stay_apart_in_parquet():
+    write("in.csv", "x,y\n1,1.1\n5,1.1\n2,1.10\n")
+    balance("oversample in.csv -t y --exact-labels --assume-train -o out.parquet")
+    assert read("out.parquet").y.tolist() == ["1.1", "1.1", "1.10", "1.10"]
+
+
+def test_a_column_may_be_named_after_one_of_its_values():
+    write(
+        "in.csv",
+        "text,spam\n" + "".join(f"note {n},{'spam' if n % 4 else 'ham'}\n" for n in range(8)),
+    )
+    assert report("inspect in.csv -t spam")["files"]["in.csv"]["classes"] == {"ham": 2, "spam": 6}
 
 
 def test_an_unmarked_totals_row_is_noticed():

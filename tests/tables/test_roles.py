@@ -31,6 +31,8 @@ COLUMNS = {
     "order_no": (unique(0, 9000), "id"),
     "patient_nbr": (some(*range(1000, 1100)), "id"),
     "reference": ([f"{n:X}-K" for n in unique(0, 10**6)], "id"),
+    "phone": ([f"+44{n}" for n in unique(10**6, 10**7)], "id"),
+    "change": (some("+1", "+2", "-3"), "number"),
     "snowflake": (unique(0, 10**6) + 1_700_000_000_000_000_000, "id"),
     "admission_type_id": (some(1, 2, 3, 6), "category"),
     "zip": (some(10001, 94107, 60614), "category"),

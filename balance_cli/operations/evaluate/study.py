@@ -14,11 +14,11 @@ from balance_cli.operations import guard
 from balance_cli.operations.dataset import Dataset, load_dataset, open_file, require_two_classes
 from balance_cli.operations.inspect import rows_in_both
 from balance_cli.runtime.remarks import listed, note, warn
-from balance_cli.sampling.arrays import Counts, Mask, every_row, where
+from balance_cli.sampling.arrays import Counts, Mask
 from balance_cli.sampling.features import Features
 from balance_cli.settings import Evaluating, Input, Roles
 from balance_cli.tables.columns.features import load_features, target_ticks
-from balance_cli.tables.columns.identity import first_twins, row_groups
+from balance_cli.tables.columns.identity import row_groups
 from balance_cli.tables.columns.labels import Labels
 from balance_cli.tables.columns.names import matching_columns
 
@@ -75,7 +75,7 @@ def load_study(paths: Sequence[str], given: Input, asked: Evaluating, stack: Exi
     positive = choose_positive(
         classes, _original_counts(trains[files.index(plainest)], test), asked
     )
-    roles = {column.name: (column.role, column.why) for column in _real_rows(first).columns}
+    roles = {column.name: (column.role, column.why) for column in first.columns}
     trainings = [_training(data.settling(roles), test, positive) for data in trains]
     truth = truth_of(test, positive) if test else trainings[0].truth
     _check_applies(truth, asked)
@@ -125,14 +125,6 @@ def _all_classes(first: Dataset, trains: list[Dataset], test: Dataset | None) ->
 
 def _on_classes(data: Dataset, classes: Labels) -> Dataset:
     return replace(data, labels=data.labels.renamed(classes))
-
-
-def _real_rows(data: Dataset) -> Dataset:
-    """Without copies, among which an id would pass for a category."""
-    if data.file.role != "resampled":
-        return data
-    twins = first_twins(data.table, data.table.columns)
-    return data.take(where(twins == every_row(len(twins))))
 
 
 def _training(data: Dataset, test: Dataset | None, positive: int | None) -> Training:

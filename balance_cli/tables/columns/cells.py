@@ -28,7 +28,7 @@ MAX_EXACT = 2.0**53  # a float cannot tell larger whole numbers apart
 
 _PLAIN_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)"
 _STARTS_NUMBER = np.zeros(256, bool)
-_STARTS_NUMBER[list(b"0123456789+-.")] = True
+_STARTS_NUMBER[list(b"0123456789-.")] = True
 
 
 class Words(NamedTuple):
@@ -155,7 +155,7 @@ def _by_spelling(column: pa.Array, reading: Reading) -> Cells:
         numbers[:-1][is_number] = values = to_numpy(written.cast(pa.float64()), np.float64)
         digits = matches(written, r"[+-]?\d+")
         pointed = not digits.all()
-        is_code = matches(written, r"0\d+") | (digits & (np.abs(values) >= MAX_EXACT))
+        is_code = matches(written, r"0\d+|\+\d{7,}") | (digits & (np.abs(values) >= MAX_EXACT))
         is_number[is_number] = ~is_code
     for value, word in enumerate(BOOLEANS):
         numbers[:-1][one_of(folded, [word]) & ~missing] = value

@@ -10,7 +10,7 @@ from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import quoted
 from balance_cli.sampling.arrays import Floats, Mask
 from balance_cli.tables.arrow import as_text, plain, to_numpy, whole
-from balance_cli.tables.columns.cells import read_cells
+from balance_cli.tables.columns.cells import matches, read_cells
 from balance_cli.tables.table import Table
 
 
@@ -32,7 +32,14 @@ def _first_column(part: pa.Table) -> pa.ChunkedArray:
 
 def _iso_or_numbers(table: Table, column: str, parts: list[pa.Array]) -> Floats | None:
     reading = table.source.reading
-    if np.isfinite(read_cells(parts[0].slice(0, 100), reading).numbers).any():
+    first = as_text(parts[0].slice(0, 100))
+    if np.isfinite(read_cells(first, reading).numbers).any():
+        if matches(first, r"\s*\d{1,4}[.,]?(19|20)\d\d\s*").all():
+            raise InputError(
+                f"{quoted(column)} holds values such as {quoted(first[0].as_py())}, which end in "
+                "a year and would sort wrongly as numbers.",
+                "Name their spelling, such as --date-format %m.%Y or %d%m%Y.",
+            )
         cells = [read_cells(part, reading) for part in parts]
         _refuse_missing(table, column, np.concatenate([part.missing() for part in cells]))
         numbers = np.concatenate([part.numbers for part in cells])
@@ -90,8 +97,13 @@ def _likely_formats(example: str) -> list[str]:
         guesses = [guess_datetime_format(example, dayfirst) for dayfirst in (False, True)]
     # Nobody writes year, day, month.
     usable = [g for g in guesses if g and not (g.startswith("%Y") and g.find("%d") < g.find("%m"))]
-    short_years = [f"%{a}{sep}%{b}{sep}%y" for a, b in ("dm", "md", "db") for sep in "/.-"]
-    return list(dict.fromkeys(usable or short_years)) + ([] if usable else ["ISO8601"])
+    if usable:
+        return list(dict.fromkeys(usable))
+    # pandas does not guess two-digit years.
+    days = [f"%{a}{sep}%{b}{sep}%y" for a, b in ("dm", "md", "db") for sep in "/.-"]
+    clock = ["", " %H:%M", " %H:%M:%S"][min(example.count(":"), 2)]
+    clock = clock.replace("%H", "%I") + " %p" if example.upper().endswith("M") else clock
+    return [day + clock for day in days] + ["ISO8601"]
 
 
 def _refuse_missing(table: Table, column: str, missing: Mask) -> None:

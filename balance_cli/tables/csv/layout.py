@@ -77,10 +77,10 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
             "Pass --units-row to leave it out, --no-units-row if it is data, "
             f"or --skip-rows {number_of(rows[0]) - 1} if it is the header.",
         )
-    names, width = _names(header, rows)
+    names, width = _names(header, rows, trusted=reading.skip_rows == 0)
     return Layout(
         dialect=dialect,
-        decimal=reading.decimal or decimal_mark(rows, dialect.sep),
+        decimal=reading.decimal or decimal_mark(name, rows, dialect.sep),
         names=_distinct(names, name),
         width=width,
         header=bom + (head[header.start : header.end] if header else b""),
@@ -129,15 +129,15 @@ def _is_data(header: Line, rows: list[Line]) -> bool:
     cells = [cell.strip() for cell in header.cells]
     if cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1)):
         return False
-    evidence = False
+    evidence = 0
     for cell, column in zip(header.cells, _columns(rows, len(cells)), strict=False):
         numeric = _is_numeric(column)
         fits = _is_number(cell) if numeric else cell.strip() in map(str.strip, column)
         anything_goes = not numeric and len(column) > 4 and 2 * len(set(column)) > len(column)
         if not (fits or anything_goes or _is_missing(cell)):
             return False
-        evidence |= fits and bool(cell.strip())
-    return evidence
+        evidence += (fits and bool(cell.strip())) * (2 if numeric else 1)
+    return evidence >= 2  # a column may well be named after one of its values, such as "spam"
 
 
 def _is_units(rows: list[Line]) -> bool:
@@ -149,7 +149,7 @@ def _is_units(rows: list[Line]) -> bool:
     return bool(words) and not lone_code and not any(map(_is_number, words))
 
 
-def _names(header: Line | None, rows: list[Line]) -> tuple[list[str], int]:
+def _names(header: Line | None, rows: list[Line], trusted: bool) -> tuple[list[str], int]:
     """The column names, and the number of cells in a data row."""
     width = usual_width(rows or [header] if header else rows)
     names = list(header.cells) if header else [""] * width
@@ -159,7 +159,7 @@ def _names(header: Line | None, rows: list[Line]) -> tuple[list[str], int]:
         return names[:-1], width
     if ends_blank and len(names) in (width, width - 1) and not "".join(names[width - 1 :]).strip():
         return names[: width - 1], width
-    if len(names) == width - 1 and len(set(columns[0])) == len(rows) > 1:
+    if len(names) == width - 1 and (trusted or 2 * len(set(columns[0])) > len(rows) > 1):
         return ["", *names], width  # R writes row names, and no header cell for them
     return names, len(names)
 

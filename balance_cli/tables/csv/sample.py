@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from balance_cli.errors import UsageError
+from balance_cli.errors import InputError, UsageError
 from balance_cli.tables.csv.tokens import Dialect, find_records
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: commas also turn up inside numbers and text
@@ -16,6 +16,7 @@ MIN_RECORDS = 12
 
 _COMMA_DECIMAL = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+|[\d.]+\.\d{3},\d+)")
 _POINT_DECIMAL = re.compile(r"[-+]?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+|[\d,]+,\d{3}[.,]\d+)")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 csv.field_size_limit(2**31 - 1)
 
@@ -74,12 +75,22 @@ def find_dialect(head: bytes, sep: str | None) -> Dialect:
     return replace(dialect, padded=padded)
 
 
-def decimal_mark(rows: list[Line], sep: str) -> str | None:
+def decimal_mark(name: str, rows: list[Line], sep: str) -> str | None:
     """The mark that the sample proves, if it proves just one. `1,234` proves nothing."""
     cells = {cell.strip() for row in rows for cell in row.cells}
     point = any(map(_POINT_DECIMAL.fullmatch, cells))
     comma = any(map(_COMMA_DECIMAL.fullmatch, cells))
     if point and not comma:
         return "."
+    # Semicolons come from places that write a thousand as 1.000.
+    if (
+        sep == ";"
+        and not (point or comma)
+        and (unsure := sorted(filter(_GROUPED.fullmatch, cells)))
+    ):
+        raise InputError(
+            f'{name} has numbers such as "{unsure[0]}", where the point may mark thousands.',
+            "Pass --decimal , if it does, or --decimal . if it marks decimals.",
+        )
     # Between commas, a quoted "1,2" is as likely to be a list.
     return "," if comma and not point and sep != "," else None

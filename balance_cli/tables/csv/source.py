@@ -30,29 +30,29 @@ class CsvSource:
         if reading.decimal not in (None, ".", ","):
             raise UsageError(f"--decimal {reading.decimal} is neither . nor ,", "Pass one of them.")
         self.name, self._file = name, file
-        self._size = os.fstat(file.fileno()).st_size
+        self.size = os.fstat(file.fileno()).st_size
         self._newline = b"\n"
-        tail = self.bytes_at(max(self._size - HEAD_BYTES, 0), HEAD_BYTES)
+        tail = self.bytes_at(max(self.size - HEAD_BYTES, 0), HEAD_BYTES)
         self.layout = find_layout(name, self._head(), tail, reading)
         self._newline = self.layout.dialect.newline.encode()
         self.reading = replace(reading, decimal=self.layout.decimal)
         self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
         self.row_names = set(self.layout.names[: self.layout.unnamed_first])
         self.column_index = {column: index for index, column in enumerate(self.layout.names)}
-        self._size -= self.layout.cut
+        self.size -= self.layout.cut
         self._pieces: list[CsvPiece] = []
         self._indexed = self.layout.start
 
     def bytes_at(self, offset: int, size: int) -> bytes:
         """Part of the file, which always seems to end in a line end."""
-        block = os.pread(self._file.fileno(), max(min(size, self._size - offset), 0), offset)
-        if offset + len(block) < self._size or block.endswith((b"\n", b"\r")) or not block:
+        block = os.pread(self._file.fileno(), max(min(size, self.size - offset), 0), offset)
+        if offset + len(block) < self.size or block.endswith((b"\n", b"\r")) or not block:
             return block
         return block + self._newline
 
     def _head(self) -> bytes:
         size = HEAD_BYTES
-        while size < min(self._size, 2 * MAX_RECORD_BYTES):
+        while size < min(self.size, 2 * MAX_RECORD_BYTES):
             if len(self.bytes_at(0, size).splitlines()) > 40:
                 break
             size *= 4
@@ -69,7 +69,7 @@ class CsvSource:
 
     def pieces(self, columns: Sequence[str]) -> Iterator["CsvPiece"]:
         yield from list(self._pieces)
-        while self._indexed < self._size:
+        while self._indexed < self.size:
             piece = self._next_piece()
             self._indexed += piece.records.size
             if piece.rows:
@@ -85,7 +85,7 @@ class CsvSource:
         size = min(max(PIECE_BYTES, PIECE_BYTES_PER_COLUMN * self.layout.width), 32 << 20)
         while True:
             block = self.bytes_at(offset, size)
-            if offset + size < self._size:
+            if offset + size < self.size:
                 block = block.removesuffix(b"\r")
             records = find_records(block, self.layout.dialect)
             if records.broken_quote is not None:
@@ -94,7 +94,7 @@ class CsvSource:
                 break
             if size >= MAX_RECORD_BYTES:
                 raise self._too_long(offset)
-            if offset + size >= self._size:
+            if offset + size >= self.size:
                 raise self._unclosed(offset)
             size = min(size * 4, MAX_RECORD_BYTES)
         if not self._pieces:
@@ -189,7 +189,11 @@ class CsvPiece:
     def _ragged(self, row: int, cells: int) -> InputError:
         source = self.source
         remedy = "Mend that line, or name the separator with --sep."
-        if self.offset + int(self.records.ends[row]) >= source._size - 2:
+        if '\\"' in self.lines(np.array([row]))[0].as_py():
+            remedy = (
+                'It escapes a quote as \\", where CSV has "". In Spark, write with escape=\'"\'.'
+            )
+        elif self.offset + int(self.records.ends[row]) >= source.size - 2:
             remedy = "The file may be cut off. If that line is a footer, pass --totals-row."
         elif self.start + row == 0:
             remedy += " If the header is lower down, pass --skip-rows N."

@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from balance_cli.runtime.workers import each, on_cluster
-from balance_cli.sampling.arrays import Codes, Rows, blocks
+from balance_cli.sampling.arrays import Rows, blocks
 from balance_cli.sampling.plan import Plan
 from balance_cli.tables.columns.features import Encoding
+from balance_cli.tables.columns.labels import Labels
 from balance_cli.tables.output.new_rows import Blends, Copies, Gatherer
 from balance_cli.tables.output.shuffling import Shuffler
 from balance_cli.tables.output.sinks import Form, Prepare, Sink, form_for, open_sink
@@ -26,8 +27,8 @@ class Output:
     path: str
     table: Table  # the rows that the plan's positions count
     plan: Plan
-    labels: Codes | None = None  # needed if the plan adds rows
-    encoding: Encoding | None = None  # needed if it makes new ones
+    labels: Labels
+    encoding: Encoding | None = None  # needed if the plan makes new rows
     order: Rows | None = None  # a shuffle of the output rows
 
 
@@ -43,13 +44,15 @@ def write_outputs(outputs: Sequence[Output], area: Staging) -> list[str]:
     """Stage the outputs, which share one source, and return their content hashes."""
     sinks, taps, additions = [], [], []
     for output in outputs:
-        form = form_for(output.path, output.table.source)
+        form = form_for(output.path, output.table.source, output.labels.column)
         sink = open_sink(output.path, form, area)
         sinks.append(sink := sink if output.order is None else Shuffler(sink, output.order))
         kept = output.table.subset(output.plan.keep)
         taps.append(_Tap(kept, partial(_prepare_kept, form, sink.prepare), sink.write))
-        if output.labels is not None and len(output.plan.source):
-            parents = Gatherer(output.table, output.labels, output.plan, form, output.encoding)
+        if len(output.plan.source):
+            parents = Gatherer(
+                output.table, output.labels.codes, output.plan, form, output.encoding
+            )
             taps.append(_Tap(parents.table, partial(_load, parents.load), parents.add))
             additions.append((parents, sink))
     pieces = _stream(outputs[0].table.source, taps)

@@ -56,9 +56,9 @@ def writes_parquet(path: str, source_is_csv: bool) -> bool:
     return not is_text and not source_is_csv
 
 
-def form_for(path: str, source: Source) -> Form:
+def form_for(path: str, source: Source, target: str) -> Form:
     if writes_parquet(path, isinstance(source, CsvSource)):
-        return TypedForm.of(source)
+        return TypedForm.of(source, target)
     return TextForm.of(source, storage.suffixes(path).format.lower())
 
 

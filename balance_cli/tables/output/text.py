@@ -107,12 +107,9 @@ class TextForm:
         """The padding, quotes and fixed decimals that a column's own cells have."""
         cells = [cell for cell in examples if any(map(str.isdigit, cell))]
         found = [match for cell in cells if (match := _NUMBER_CELL.fullmatch(cell))]
-        needs_quotes = '"' * (self.decimal == self.dialect.sep)
         if not found:
-            return NumberStyle(needs_quotes, needs_quotes)
+            return NumberStyle()
         before, after = min(((m[1], m[4]) for m in found), key=lambda ends: len("".join(ends)))
-        if needs_quotes and '"' not in before:
-            before, after = before + needs_quotes, needs_quotes + after
         shown = {len(m[3]) if m[2] == self.decimal else 0 for m in found}
         return NumberStyle(before, after, shown.pop() if len(shown) == 1 else 0)
 
@@ -120,9 +117,10 @@ class TextForm:
         cells = spell_numbers(column, ticks, style.decimals)
         if self.decimal != ".":
             cells = pc.replace_substring(cells, ".", self.decimal)
-        if style.before or style.after:
-            ends = text(style.before), text(style.after)
-            cells = pc.binary_join_element_wise(ends[0], cells, ends[1], text(""))
+        quote = '"' * (self.decimal == self.dialect.sep and '"' not in style.before)
+        if style.before or style.after or quote:
+            before, after = text(style.before + quote), text(quote + style.after)
+            cells = pc.binary_join_element_wise(before, cells, after, text(""))
         return cells
 
     def assemble(self, cells: list[pa.Array]) -> pa.Table:

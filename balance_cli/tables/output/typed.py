@@ -26,12 +26,16 @@ class TypedForm:
     int96: bool = False  # timestamps stay as Spark and Impala stored them
 
     @staticmethod
-    def of(source: Source) -> "TypedForm":
+    def of(source: Source, target: str) -> "TypedForm":
         if not isinstance(source, CsvSource):
             files = getattr(source, "files", [])
             return TypedForm(source.schema, int96=any(file.int96_unit for file in files))
-        found = profiles(Table(source)).items()
-        return TypedForm(pa.schema([(n, _type_for(n, p)) for n, p in found]), source.reading)
+        kinds = {
+            name: _type_for(name, profile) for name, profile in profiles(Table(source)).items()
+        }
+        if source.reading.exact_labels:
+            kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
+        return TypedForm(pa.schema(kinds), source.reading)
 
     def rows(self, part: Part) -> pa.Table:
         return self.assemble(self.cells(part, range(len(self.schema))).columns)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from balance_cli.errors import InputError
 from balance_cli.runtime.remarks import listed
-from balance_cli.runtime.workers import Place, on_cluster
+from balance_cli.runtime.workers import Place, jobs, on_cluster
 from balance_cli.sampling.arrays import MAX_ROWS, Rows
 from balance_cli.settings import Reading
 from balance_cli.tables import storage
@@ -126,6 +126,7 @@ class ParquetSource:
 
     def __init__(self, name: str, files: list[PartFile], reading: Reading) -> None:
         self.name, self.files, self.reading = name, files, reading
+        pa.set_cpu_count(jobs())  # Arrow decodes columns on threads of its own
         self.schema, self.row_names = _without_range_index(files[0].schema)
         for column, value in files[0].partition.items():
             self.schema = self.schema.append(pa.field(column, value.type))
