@@ -9,7 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TextIO
+from textwrap import fill
+from typing import Any, TextIO
 
 import typer
 
@@ -80,13 +81,14 @@ def _report(session: Session, run: Run, stream: TextIO) -> None:
             _complain("gate missed", gate)
 
 
-def _complain(kind: str, *lines: str) -> None:
+def _complain(kind: str, cause: str, remedy: str = "") -> None:
+    lines = [f"{kind}: {visible(cause)}", *[f"  {visible(remedy)}"] * bool(remedy)]
     with suppress(OSError):
-        print(
-            f"{kind}: " + "\n  ".join(map(visible, filter(None, lines))),
-            file=sys.stderr,
-            flush=True,
-        )
+        if sys.stderr.isatty():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            whole_words: Any = {"break_long_words": False, "break_on_hyphens": False}
+            lines = [fill(line, width, subsequent_indent="  ", **whole_words) for line in lines]
+        print("\n".join(lines), file=sys.stderr, flush=True)
 
 
 class _Stopped(BaseException):

@@ -62,6 +62,8 @@ def _describe(data: Dataset, first: Dataset, columns: bool) -> Document:
         "classes": dict(zip(names, counts, strict=True)),
         "ratio": max(counts) / min(counts) if len(counts) > 1 and min(counts) else None,
     }
+    if labels.edges:
+        described["bins"] = labels.edges
     if columns:
         described["columns"] = {
             column.name: {"role": column.role, "why": column.why, "missing": column.profile.missing}

@@ -10,7 +10,7 @@ from balance_cli.operations.dataset import Dataset, load_dataset, open_file, req
 from balance_cli.operations.outcome import Document, Outcome
 from balance_cli.operations.partition import check_splitting, hold_out, holdout_shares
 from balance_cli.operations.publishing import Product, base_record, describe, part_products, stage
-from balance_cli.runtime.remarks import note
+from balance_cli.runtime.remarks import note, quoted, warn
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.sampling import catalog
 from balance_cli.sampling.arrays import every_row
@@ -169,6 +169,11 @@ def _document(
         note(f"{recipe.method} is a cleaner: it removes rows by a rule and has no target count.")
     elif not recipe.clean and np.array_equal(after, labels.counts):
         note("Every class already meets the target, so no row was added or removed.")
+    if 2 * after[largest := labels.counts.argmax()] < after.max() and not recipe.count:
+        warn(
+            f"Cleaning left {quoted(labels.names[largest])}, the commonest class, with under half "
+            "the rows of another: the classes overlap too much for this cleaner."
+        )
     return {
         "command": catalog.command_for(recipe.method),
         "method": _method_name(recipe),

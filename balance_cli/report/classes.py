@@ -62,7 +62,11 @@ def inspect_report(document: Document) -> list[Block]:
             rows = [[name, c["role"], c["why"], f"{c['missing']:,}"] for name, c in columns.items()]
             blocks.append(Line(f"Columns of {path}", "heading"))
             blocks.append(Grid(["column", "role", "why", "missing"], rows, "lll"))
-    return blocks
+    (path, file), *others = files.items()
+    if others or file["role"] or not file["ratio"]:
+        return blocks
+    bins = ["--bins=" + ",".join(f"{edge:.12g}" for edge in file["bins"])] if "bins" in file else []
+    return blocks + _next("split", path, "-t", file["target"], *bins)
 
 
 def _how_split(document: Document) -> list[Block]:
@@ -121,4 +125,6 @@ def resample_report(document: Document) -> list[Block]:
         return [*blocks, Line(f"Dry run: {rows}, nothing written.")]
     where = outputs[0] if len(outputs) == 1 else f"{outputs[0]} to {outputs[-1]}, each"
     blocks.append(Line(f"Wrote {'standard output' if where == '-' else where}: {rows}."))
-    return blocks + (_next("evaluate", outputs[0], "--test", test["path"]) if test else [])
+    if test:
+        return blocks + _next("evaluate", outputs[0], "--test", test["path"])
+    return blocks + _next("evaluate", document["file"], outputs[0], "--test", "TEST_FILE")

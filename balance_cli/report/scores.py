@@ -40,13 +40,13 @@ def _cross_validation(document: Document) -> list[Block]:
         gain = interval = ""
         if "gain" in row:
             gain = figure(row["gain"], "+") + ("*" if row["beyond_noise"] else " ")
-            interval = " to ".join(_short(end, "+") for end in row["gain_interval"])
+            interval = "..".join(_short(end, "+") for end in row["gain_interval"])
         before = [figure(row["untuned"][metric])] if tuned else []
         cut = [f"{row['threshold']:.2g}"] if tuned else []
         rows.append(
             [name, *before, figure(row[metric]), *cut, figure(row["spread"]), gain, interval]
         )
-    scores = ["at 0.5" if len(document["classes"]) == 2 else "untuned", "tuned", "cut-off"]
+    scores = ["at 0.5" if len(document["classes"]) == 2 else "untuned", "tuned", "cutoff"]
     header = ["strategy", *(scores if tuned else [label]), "spread", "gain ", "95% interval"]
     return [
         Line(f"{label} in {document['folds']}-fold cross-validation, best first", "heading"),
@@ -70,12 +70,12 @@ def _results(document: Document) -> list[Block]:
         whose = f"positive class {positive} ({document['classes'][positive]:,} rows)"
     blocks: list[Block] = [Line(f"Scores on {rows:,} {where}, {whose}", "heading")]
     names = list(document["results"])
-    for shown in (names[at : at + SIDE_BY_SIDE] for at in range(0, len(names), SIDE_BY_SIDE)):
-        results = [document["results"][name] for name in shown]
-        header = ", ".join(
-            document.get("models", [])[:1] if len(document.get("models", [])) == 1 else []
-        )
-        blocks.append(Grid([header, *shown], list(_metric_rows(results)), "l" * (len(shown) + 1)))
+    models = document.get("models", [])
+    per_table = 2 if "bins" in document else SIDE_BY_SIDE  # errors can take many digits
+    for shown in (names[at : at + per_table] for at in range(0, len(names), per_table)):
+        figures = list(_metric_rows([document["results"][name] for name in shown]))
+        header = [models[0] if len(models) == 1 else "", *shown]
+        blocks.append(Grid(header, figures, "l" * len(header)))
     blocks.append(Line("In brackets: 95% bootstrap intervals.", "aside"))
     return blocks
 

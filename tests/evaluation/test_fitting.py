@@ -81,7 +81,7 @@ def test_shared_rows_are_counted_and_scored_without():
     balance(f"split {WINE} -t quality --train a.csv --test b.csv --duplicates apart")
     said = report("evaluate a.csv --test b.csv --model tree")
     result = said["results"]["a.csv"]
-    assert result["shared_rows"] > 50 and any("also in" in text for text in said["warnings"])
+    assert result["shared_rows"] > 50 and any("identical" in text for text in said["warnings"])
     assert any("too few to trust" in text for text in said["warnings"])
     unshared_right = result["accuracy"] * 321 - result["shared_rows"]
     assert result["without_shared"]["accuracy"] == pytest.approx(

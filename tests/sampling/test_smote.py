@@ -194,4 +194,7 @@ def test_a_cleaner_judges_new_rows_as_written_and_spares_real_rare_rows(cleaner)
         expected = rows[~editable | (naive.foreign_share(table, y, rows, 3) == 0)]
     output, _, said = resampled(frame, f"smote --scale none --clean {cleaner}")
     assert lines("out.csv")[1:] == written[expected].tolist() and len(expected) < 400
+    assert any("overlap" in text for text in said["warnings"]) == (
+        2 * (output.y == 0).sum() < (output.y == 1).sum()
+    )
     assert said["stages"] == {"smote": {"0": 200, "1": 200}, cleaner: counts(output)}

@@ -52,11 +52,11 @@ def describe(findings: Findings, seed: int) -> Document:
     counts = np.bincount(first.truth, minlength=len(names))
     watched = range(len(names)) if first.positive is None else [first.positive]
     if few := [label for label in watched if counts[label] < FEW_RARE_ROWS]:
-        size = counted(counts[few[0]], "row") if len(few) == 1 else f"under {FEW_RARE_ROWS} rows"
-        warn(
-            f"Class {listed(names[label] for label in few)} has {size} to score, too few to "
-            "trust these figures: read the intervals."
-        )
+        which = listed(names[label] for label in few)
+        has = f"Classes {which} have under {FEW_RARE_ROWS} rows"
+        if len(few) == 1:
+            has = f"Class {which} has {counted(counts[few[0]], 'row')}"
+        warn(f"{has} to score, too few to trust these figures: read the intervals.")
     chance = Chance(seed).about("intervals")
     return {
         "command": "evaluate",
@@ -85,7 +85,7 @@ def _result(name: str, result: Result, names: list[str], chance: Chance) -> Docu
         document["shared_rows"] = int(shared.sum())
         share = np.bincount(scored.truth, shared) / np.maximum(np.bincount(scored.truth), 1)
         if share.max() >= SHARED_MATTERS:
-            warn(f"{counted(shared.sum(), 'test row')} also in the training rows of {name}.")
+            warn(f"{name} trained on rows identical to {counted(shared.sum(), 'test row')}.")
             if not shared.all():
                 document["without_shared"] = numbers(measure(scored.take(np.flatnonzero(~shared))))
     return document

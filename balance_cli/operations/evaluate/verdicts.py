@@ -1,5 +1,6 @@
 """The answer to "did it help?", in words."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from balance_cli.evaluation.choice import Choice
@@ -80,7 +81,10 @@ def against_first(results: Mapping[str, Result], cascade: bool, seed: int) -> Do
         chance = Chance(seed).about("gains")
         found = {m: gains(results[baseline].scored, scored, m, chance) for m in metrics}
         for place, name in enumerate(rivals):
-            words = ", ".join(f"{_word(found[m][place])} on {label_of(m)}" for m in metrics)
+            by_word = defaultdict(list)
+            for metric in metrics:
+                by_word[_word(found[metric][place])].append(label_of(metric))
+            words = "; ".join(f"{word} on {', '.join(labels)}" for word, labels in by_word.items())
             lines.append(f"Against {baseline}, {name} is {words}.")
     return {"verdict": lines} if lines else {}
 
