@@ -11,7 +11,7 @@ import numpy as np
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted, listed, note, quoted
 from balance_cli.sampling.arrays import Counts, Rows, every_row, where
-from balance_cli.settings import Input, Reading, Roles, Splitting, Target, options_typed
+from balance_cli.settings import Input, Reading, Roles, Splitting, Target
 from balance_cli.tables.columns.bins import binned, find_edges, read_numbers
 from balance_cli.tables.columns.features import Encoding, choose_encoding
 from balance_cli.tables.columns.identity import first_twins
@@ -108,10 +108,8 @@ class Dataset:
 
 @contextmanager
 def open_file(path: str, reading: Reading) -> Iterator[File]:
-    """Reading options that the user leaves out come from the file's record."""
     record = read_record(path)
-    reading = Reading(**(record.reading if record else {}) | options_typed(reading))
-    with open_table(path, reading, written_as=record.hash if record else None) as opened:
+    with open_table(path, reading, record) as opened:
         yield File(path, opened, record)
 
 

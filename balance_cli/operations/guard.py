@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from balance_cli.errors import InputError, LeakError, UsageError
 from balance_cli.operations.dataset import File
 from balance_cli.runtime.remarks import warn
-from balance_cli.runtime.workers import on_cluster
 from balance_cli.settings import ResampleOutputs
 from balance_cli.tables import storage
 from balance_cli.tables.records import SUFFIX, Record, read_record, record_path
@@ -129,15 +128,6 @@ def warn_of_leftover(path: str) -> None:
     """`path` is the fold or bag after the last, which a glob would mix in with the new ones."""
     if storage.exists(path):
         warn(f"{path} is left from an earlier run. Delete it, and any after it.")
-
-
-def allow_spreading(outputs: Sequence[str]) -> None:
-    for path in outputs:
-        if on_cluster() and not storage.is_folder(path):
-            raise UsageError(
-                f"workers cannot share the writing of one file, {path}.",
-                f"Write a directory, {storage.suffixes(path).stem}/, or drop --scheduler.",
-            )
 
 
 def _existing_record(path: str) -> Record | None:

@@ -9,6 +9,8 @@ from xxhash import xxh3_64
 from balance_cli.operations.dataset import Dataset
 from balance_cli.operations.outcome import Document
 from balance_cli.operations.partition import Partition
+from balance_cli.runtime.remarks import warn
+from balance_cli.runtime.workers import on_cluster
 from balance_cli.sampling.arrays import Rows
 from balance_cli.sampling.plan import Plan
 from balance_cli.tables import storage
@@ -80,6 +82,9 @@ def describe(product: Product) -> Document:
 
 
 def stage(data: Dataset, products: Sequence[Product], area: Staging) -> None:
+    for path in (product.output.path for product in products if on_cluster()):
+        if not storage.is_folder(path):
+            warn(f"{path} is one file, so this machine writes it. Workers write only directories.")
     hashes = write_outputs([product.output for product in products], area)
     data.file.opened.check_unchanged()
     for product, content_hash in zip(products, hashes, strict=True):

@@ -1,6 +1,6 @@
 """`balance undersample`, `oversample` and `smote`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -26,42 +26,57 @@ from balance_cli.tables.output.staging import staging
 from balance_cli.tables.records import Record
 
 
+@dataclass(frozen=True)
+class _Start:
+    """The rows to resample and, under --test-out, the split that made them."""
+
+    train: Dataset
+    record: Record
+    parts: list[Product] = field(default_factory=list)
+    details: Document = field(default_factory=dict)
+
+
 def resample(
     path: str, given: Input, recipe: Recipe, to: ResampleOutputs, splitting: Splitting, seed: int
 ) -> Outcome:
     _check_options(recipe, to, splitting)
     paths, lineages = (_per_bag(name, recipe.bags) for name in (to.output, to.lineage))
-    split_paths = {role: p for role, p in (("train", to.train_out), ("test", to.test_out)) if p}
     with open_file(path, given.reading) as file:
         guard.allow_resampling(file, to)
         held_out, plain = ([name] if name else [] for name in (to.test_out, to.train_out))
         guard.allow_outputs([path], held_out, plain, paths + lineages)
-        guard.allow_spreading(paths + held_out + plain)
         if recipe.bags and to.output:
             guard.warn_of_leftover(_per_bag(to.output, recipe.bags + 1)[-1])
         data = load_dataset(file, given)
         require_two_classes(data)
-        record, parts, details = base_record(data, seed), {}, {}
-        if to.test_out:
-            shares = holdout_shares(splitting, None)
-            partition = hold_out(data, splitting, shares, seed)
-            step = {"test_size": float(shares["test"])}
-            parts = part_products(partition, partition.cuts[0], split_paths, step, seed)
-            data, record = partition.data.take(partition.cuts[0]["train"]), parts["train"].record
-            details = {"parts": {r: describe(p) for r, p in parts.items()}, **partition.details}
-            require_two_classes(data)
-
+        start = (
+            _split_first(data, splitting, to, seed)
+            if to.test_out
+            else _Start(data, base_record(data, seed))
+        )
+        data = start.train
         planned = _plan(data, recipe, seed)
         if not to.dry_run:
             products = [
-                Product(_output(name, data, plan, to, seed), _record(record, data, recipe, plan))
+                Product(_output(name, data, plan, to, seed), _record(start, recipe, plan))
                 for name, plan in zip(paths, planned.plans, strict=True)
             ]
             with staging() as area:
-                stage(data, products + [parts[role] for role in split_paths], area)
+                stage(data, products + start.parts, area)
                 for name, product in zip(lineages, products, strict=False):
                     write_lineage(name, product.output, area)
-        return Outcome(_document(data, recipe, planned, paths, to.dry_run) | details)
+        return Outcome(_document(data, recipe, planned, paths, to.dry_run) | start.details)
+
+
+def _split_first(data: Dataset, splitting: Splitting, to: ResampleOutputs, seed: int) -> _Start:
+    shares = holdout_shares(splitting, None)
+    partition = hold_out(data, splitting, shares, seed)
+    (cut,) = partition.cuts
+    paths = {role: path for role, path in (("train", to.train_out), ("test", to.test_out)) if path}
+    parts = part_products(partition, cut, paths, {"test_size": float(shares["test"])}, seed)
+    require_two_classes(train := partition.data.take(cut["train"]))
+    details = {"parts": {role: describe(part) for role, part in parts.items()}, **partition.details}
+    return _Start(train, parts["train"].record, [parts[role] for role in paths], details)
 
 
 def _check_options(recipe: Recipe, to: ResampleOutputs, splitting: Splitting) -> None:
@@ -137,22 +152,22 @@ def _blended_columns(data: Dataset) -> Encoding:
     return replace(data.encoding, numbers=data.encoding.numbers + target)
 
 
-def _record(start: Record, data: Dataset, recipe: Recipe, plan: Plan) -> Record:
-    labels = data.labels
+def _record(start: _Start, recipe: Recipe, plan: Plan) -> Record:
+    data, earlier, labels = start.train, start.record, start.train.labels
     before = labels.named(labels.counts)
     step = {"command": catalog.command_for(recipe.method), "method": _method_name(recipe)}
     # New rows repeat their parents' ids, which would no longer look like ids.
     columns = data.columns if catalog.needs_features(recipe) else []
     found = {c.name: [c.role, c.why] for c in columns if c.role in ("id", "text", "date")}
     return replace(
-        start,
+        earlier,
         role="resampled",
         before=before,
         after=labels.named(plan.counts(labels.codes, len(labels.names))),
-        original=start.original or before,
-        origin=start.origin or ("" if start.splits else data.file.opened.content_hash()),
-        steps=[*start.steps, step | catalog.options_given(recipe)],
-        roles=start.roles | found,
+        original=earlier.original or before,
+        origin=earlier.origin or ("" if earlier.splits else data.file.opened.content_hash()),
+        steps=[*earlier.steps, step | catalog.options_given(recipe)],
+        roles=earlier.roles | found,
     )
 
 

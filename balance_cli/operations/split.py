@@ -35,7 +35,6 @@ def split(path: str, given: Input, splitting: Splitting, to: SplitOutputs, seed:
         held_out = [name for cut in cuts for role, name in cut.items() if role != "train"]
         train = [cut["train"] for cut in cuts]
         guard.allow_outputs([path], held_out, train)
-        guard.allow_spreading(train + held_out)
         data = load_dataset(file, given)
         require_two_classes(data)
         splitting = _following(data.splitting, splitting)

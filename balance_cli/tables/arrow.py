@@ -24,11 +24,9 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def from_numpy(
-    values: NDArray[Any], valid: Mask | None = None, kind: pa.DataType | None = None
-) -> pa.Array:
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
     data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
-    kind = kind or pa.from_numpy_dtype(values.dtype)
+    kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [_validity(valid), data])
 
 

@@ -14,11 +14,13 @@ from typing import IO
 import pyarrow as pa
 
 from balance_cli.errors import InputError, UsageError
+from balance_cli.runtime.remarks import warn
 from balance_cli.runtime.workers import on_cluster
-from balance_cli.settings import Reading
+from balance_cli.settings import Reading, options_typed
 from balance_cli.tables import storage
 from balance_cli.tables.compression import decompressed
 from balance_cli.tables.csv.source import CsvSource
+from balance_cli.tables.records import Record
 from balance_cli.tables.table import MAX_COLUMNS, Source, Table
 
 _NOT_TABLES = {
@@ -40,8 +42,7 @@ class Opened:
 
 
 @contextmanager
-def open_table(path: str, reading: Reading, written_as: str | None = None) -> Iterator[Opened]:
-    """`written_as` is the content hash in the file's record, if it has one."""
+def open_table(path: str, reading: Reading, record: Record | None = None) -> Iterator[Opened]:
     piped = storage.is_stream(path)
     if not piped and not storage.exists(path):
         raise storage.missing(path)
@@ -58,15 +59,26 @@ def open_table(path: str, reading: Reading, written_as: str | None = None) -> It
         try:
             pipe = _seekable(path, stack) if piped else None
             content_hash = cache(partial(_hash_of, path, pipe))
-            if written_as and written_as == content_hash():
-                # balance wrote this, so it is a header and rows, whatever its source needed.
-                reading = replace(reading, skip_rows=0, units_row=False, totals_row=False)
+            if record:
+                reading = _with_record(reading, record, intact=record.hash == content_hash())
             source = _open_source(path, pipe, reading, stack)
+            if on_cluster() and source.place == "threads":
+                warn(f"{source.name} is read on this machine: workers read only stored Parquet.")
             _check_size(source)
             yield Opened(Table(source), content_hash, check_unchanged)
         except Exception:
             check_unchanged()  # the likelier cause of whatever went wrong
             raise
+
+
+def _with_record(reading: Reading, record: Record, intact: bool) -> Reading:
+    """Options that the user leaves out come from the record."""
+    if not intact:  # it may have been saved again, in another locale
+        remembered = {k: v for k, v in record.reading.items() if k not in ("sep", "decimal")}
+        return Reading(**remembered | options_typed(reading))
+    # balance wrote it, so it is a header and rows, whatever its source needed.
+    reading = Reading(**record.reading | options_typed(reading))
+    return replace(reading, skip_rows=0, units_row=False, totals_row=False)
 
 
 def _name(path: str) -> str:
@@ -92,7 +104,7 @@ def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: Exi
     name = _name(path)
     named_parquet = storage.suffixes(path).format.lower() in storage.PARQUET_SUFFIXES
     if named_parquet and not pipe and not storage.codec_of(path):
-        return _parquet(name, path, reading)
+        return _parquet(name, storage.resolved(path), reading)
     file = pipe or _seekable(path, stack)
     start = os.pread(file.fileno(), 8, 0)
     if named_parquet or start.startswith(b"PAR1\x15"):
@@ -100,7 +112,6 @@ def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: Exi
     for magic, (kind, remedy) in _NOT_TABLES.items():
         if start.startswith(magic):
             raise InputError(f"{name} is {kind}, not CSV or Parquet.", remedy)
-    _refuse_cluster(name)
     if reading.encoding:
         file = _as_utf8(file, name, reading.encoding, stack)
     return CsvSource(name, file, reading)
@@ -109,18 +120,7 @@ def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: Exi
 def _parquet(name: str, where: str | pa.NativeFile, reading: Reading) -> Source:
     from balance_cli.tables.parquet.source import ParquetSource, PartFile
 
-    if isinstance(where, str):
-        return ParquetSource(name, [PartFile.at(name, storage.resolved(where))], reading)
-    _refuse_cluster(name)
     return ParquetSource(name, [PartFile.at(name, where)], reading)
-
-
-def _refuse_cluster(name: str) -> None:
-    if on_cluster():
-        raise UsageError(
-            f"{name} cannot be spread over a cluster: workers read Parquet files and directories.",
-            "Convert it to Parquet, or drop --scheduler.",
-        )
 
 
 def _seekable(path: str, stack: ExitStack) -> IO[bytes]:

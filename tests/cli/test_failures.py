@@ -134,3 +134,20 @@ def test_missing_paths_are_named():
     fails("smote nowhere.csv -t y -o out.csv", "nowhere.csv does not exist")
     fails(f"smote {TRUSTED} -o no/such/out.csv", "folder")
     fails("split in.csv", "-t COLUMN", '"x0"', code=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "mention"),
+    [
+        ("undersample --method enn", "features of 3,300 rows"),
+        ("undersample --shuffle", "--shuffle"),
+    ],
+)
+def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(options, mention):
+    on_a_tiny_machine = (
+        "from balance_cli.runtime import memory; memory.memory_limit = lambda: 9999;"
+        "from balance_cli.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", on_a_tiny_machine, *f"{options} {TRUSTED} -o o.csv".split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and mention in done.stderr and list(snapshot()) == [Path("in.csv")]

@@ -1,5 +1,6 @@
 """Where new rows come from, and that their cells are valid."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -52,6 +53,22 @@ def test_flags_and_one_hot_groups_stay_valid():
         new, _ = new_rows(frame, options)
         assert set(new.flag) == {0, 1} and set(new.sign) == {-1, 1}
         assert (new.filter(like="hot").sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize("decimals", [1, 4, 9])
+def test_new_numbers_are_spelled_exactly_on_both_sides_of_zero(decimals):
+    frame = blobs(900, 40, gap=0).assign(
+        x1=lambda f: f.x1 * 300, x2=lambda f: f.x2 / 10**decimals * 9
+    )
+    _, made = new_rows(frame.round(decimals))
+    start, end = (frame.round(decimals).to_numpy()[made[p], :4] for p in ("source", "neighbor"))
+    written = [row[:4] for row in cells("out.csv")[941:]]
+    assert all(
+        re.fullmatch(rf"-?(0|[1-9]\d*)\.\d{{{decimals}}}", c) for row in written for c in row
+    )
+    exact = start + made.step.to_numpy()[:, None] * (end - start)
+    slack = 0.5 / 10**decimals + 1e-7 * abs(end - start) + 1e-12  # the step is a float32
+    assert (abs(np.array(written, float) - exact) <= slack).all()
 
 
 def test_rounding_has_no_bias():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn import under_sampling as peer
+from scipy.spatial import cKDTree
 
 from tests.sampling import naive
 from tests.support import blobs, counts, fails, kept_rows, mixed, resampled, write
@@ -137,6 +138,18 @@ def test_centroids_keeps_the_row_nearest_the_middle_of_each_cluster():
     assert [row // 40 for row in kept] == list(range(6))
     for row, points in zip(kept, clusters, strict=True):
         assert row % 40 in np.argsort(((points - points.mean(0)) ** 2).sum(1))[:2]
+
+
+def test_centroids_covers_a_large_class_with_distinct_rows():
+    frame = blobs(12_000, 500, columns=2)
+    kept = frame.iloc[kept_rows(frame, "undersample --method centroids")].query("y == 0")
+    common = frame.query("y == 0")
+
+    def coverage(chosen):
+        return cKDTree(chosen).query(common)[0].mean()
+
+    assert len(kept) == 500 and kept.index.is_unique
+    assert coverage(kept) < 0.85 * coverage(common[:500])
 
 
 def test_iht_drops_the_hard_rows():

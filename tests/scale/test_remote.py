@@ -138,9 +138,12 @@ def test_split_inspect_and_compare_from_a_bucket_on_a_cluster(cluster, s3, bucke
 def test_what_cannot_be_spread_says_so(cluster):
     write("d.csv", FRAME)
     write("d.parquet", FRAME)
+    balance("smote d.csv -t y --assume-train -o expected.parquet")
+    for source, output in (("d.csv", "out/"), ("d.parquet", "one.parquet")):
+        line = f"smote {source} -t y --assume-train -o {output} --scheduler {cluster.address}"
+        assert "this machine" in balance(line).err
+        assert read(output).equals(read("expected.parquet"))
     for line in (
-        "inspect d.csv",
-        "smote d.parquet --assume-train -o one.parquet",
         "smote d.parquet --assume-train -o out/ --shuffle",
         "smote d.parquet --assume-train -o out/ --method svm",
         "evaluate d.parquet",

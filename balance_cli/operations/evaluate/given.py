@@ -11,8 +11,8 @@ from balance_cli.evaluation.metrics import Scored, measure
 from balance_cli.evaluation.thresholds import DEFAULT, Goal, parse_threshold
 from balance_cli.operations import guard
 from balance_cli.operations.dataset import Dataset, load_dataset, open_file
+from balance_cli.operations.evaluate.classes import choose_positive, truth_of
 from balance_cli.operations.evaluate.results import Findings, Result, number
-from balance_cli.operations.evaluate.study import choose_positive, truth_of
 from balance_cli.operations.evaluate.verdicts import against_first
 from balance_cli.operations.outcome import Document
 from balance_cli.runtime.remarks import listed, quoted, warn

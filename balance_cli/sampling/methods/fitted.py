@@ -1,4 +1,4 @@
-"""Methods that fit a scikit-learn model, which each imports only when it runs."""
+"""Methods that fit a model, and import its library only when they run."""
 
 import warnings
 from functools import cache, partial
@@ -21,9 +21,10 @@ from balance_cli.sampling.neighbors.space import Space
 from balance_cli.sampling.plan import Plan
 from balance_cli.sampling.task import Task
 
-MAX_FITTED_ROWS = 20_000  # per side of the SVM, and per tree of the forest
+MAX_FITTED_ROWS = 20_000  # per side of the SVM, per tree of the forest, and for kmeans
 KERNEL_FEATURES = 100
 CLUSTERS = 8
+SMALL_CLUSTERING = 5_000_000  # rows x clusters
 TREES = 100
 
 
@@ -64,8 +65,10 @@ def kmeans_smote(task: Task) -> Plan:
 
     @cache
     def clusters() -> Codes:
-        points = task.space.coordinates(task.everyone)
-        return _kmeans(task, points, min(CLUSTERS, len(points))).predict(points)
+        sample = task.space.coordinates(task.chance.pick(task.everyone, MAX_FITTED_ROWS))
+        centres = _kmeans(task, sample, min(CLUSTERS, len(sample)))
+        closeness = 2 * task.space.coordinates(task.everyone) @ centres.T - (centres**2).sum(1)
+        return closeness.argmax(1)
 
     def seeder(task: Task, rows: Rows, k: int) -> Seeds | None:
         members = [rows[place] for place in rows_by_class(clusters()[rows], CLUSTERS)]
@@ -92,9 +95,7 @@ def centroids(task: Task) -> Plan:
     chosen = []
     for _, rows, wanted in task.changing():
         points = task.space.coordinates(rows)
-        chosen.append(
-            rows[_distinct_nearest(points, _kmeans(task, points, wanted).cluster_centers_)]
-        )
+        chosen.append(rows[_distinct_nearest(points, _kmeans(task, points, wanted))])
     return keeping(task, chosen)
 
 
@@ -116,12 +117,21 @@ def _distinct_nearest(points: Floats, centres: Floats) -> Rows:
     return np.flatnonzero(taken)
 
 
-def _kmeans(task: Task, points: Floats, clusters: int) -> Any:
+def _kmeans(task: Task, points: Floats, clusters: int) -> Floats:
+    """The centres. SciPy loads in a third of the time; scikit-learn's mini-batches scale."""
+    spread_out = clusters <= 100  # k-means++ takes a pass per cluster
+    if len(points) * clusters <= SMALL_CLUSTERING:
+        from scipy.cluster.vq import kmeans2
+
+        start = "++" if spread_out else "points"
+        with _quietly():
+            return kmeans2(points, clusters, minit=start, seed=task.chance.small_seed)[0]
+
     from sklearn.cluster import MiniBatchKMeans
 
     model = MiniBatchKMeans(
         clusters,
-        init="k-means++" if clusters <= 100 else "random",  # k-means++ is quadratic in clusters
+        init="k-means++" if spread_out else "random",
         n_init=1,
         max_iter=10,
         batch_size=max(1024, clusters),
@@ -129,7 +139,7 @@ def _kmeans(task: Task, points: Floats, clusters: int) -> Any:
         compute_labels=False,
         random_state=task.chance.small_seed,
     )
-    return _fit(model, points)
+    return _fit(model, points).cluster_centers_
 
 
 def instance_hardness(task: Task) -> Plan:
@@ -163,7 +173,11 @@ def _sureness(trees: list[tuple[Any, Rows]], points: Floats, own: Codes, block: 
     return support / np.maximum(voters, 1)
 
 
+def _quietly() -> Any:
+    """These models only guide a choice of rows; a rough fit on repeats is no cause for alarm."""
+    return warnings.catch_warnings(action="ignore")
+
+
 def _fit(model: Any, *data: Any, **options: Any) -> Any:
-    # These models only guide a choice of rows; a rough fit on repeats is no cause for alarm.
-    with warnings.catch_warnings(action="ignore"):
+    with _quietly():
         return model.fit(*data, **options)

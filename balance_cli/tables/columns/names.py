@@ -43,7 +43,7 @@ def find_columns(table: Table, typed: Sequence[str], flag: str) -> list[str]:
 
 def _way_out(table: Table, typed: str) -> str:
     if isinstance(table.source, CsvSource):
-        for line, cells in table.source.layout.first_lines[1:]:
+        for line, cells in table.source.layout.first_lines:
             if folded(typed) in map(folded, cells):
                 return f"Line {line} has it. If that is the header, pass --skip-rows {line - 1}."
         if len(table.columns) == 1:

@@ -23,6 +23,7 @@ from balance_cli.tables.csv.tokens import Dialect
 BOM = b"\xef\xbb\xbf"
 MAX_TITLE_LINES = 30
 
+_SEP_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(\r\n|\n|\r)', re.I)
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale)\s*:?\s*", re.I)
 
@@ -43,20 +44,14 @@ class Layout:
 def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout:
     """`head` and `tail` are the two ends of the file, and `head` ends in a line end."""
     bom = BOM if head.startswith(BOM) else b""
-    skipped = head[len(bom) :].splitlines(keepends=True)[: reading.skip_rows or 0]
-    offset = len(bom) + sum(map(len, skipped))
-    sep = parse_sep(reading.sep) if reading.sep else None
-    if hint := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(\r\n|\n|\r)', head[offset:], re.IGNORECASE):
-        sep, offset = sep or hint[1].decode(), offset + hint.end()
-    dialect = find_dialect(head[offset:], sep)
-    lines = sample_lines(head[offset:], dialect)
-    lines = [Line(start + offset, end + offset, cells) for start, end, cells in lines]
+    offset, dialect, lines = _sample(head, len(bom), reading)
     if not lines:
         raise InputError(f"{name} is empty.", "Check the step that makes it.")
 
     def number_of(line: Line) -> int:
         return len(head[: line.start + 1].splitlines())
 
+    first_lines = [(number_of(line), line.cells) for line in lines[:MAX_TITLE_LINES]]
     if reading.skip_rows is None and not reading.no_header and (titles := _titles(lines)):
         lines = lines[titles:]
         note(f"Skipped {counted(number_of(lines[0]) - 1, 'line')} above the header of {name}.")
@@ -87,8 +82,19 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
         start=start,
         cut=_totals(name, tail, rows, dialect, reading.totals_row),
         unnamed_first=bool(header) and not names[0].strip(),
-        first_lines=[(number_of(line), line.cells) for line in lines[:MAX_TITLE_LINES]],
+        first_lines=first_lines,
     )
+
+
+def _sample(head: bytes, offset: int, reading: Reading) -> tuple[int, Dialect, list[Line]]:
+    """Where the lines start, past --skip-rows and any `sep=;`; their dialect; and the first few."""
+    offset += sum(map(len, head[offset:].splitlines(keepends=True)[: reading.skip_rows or 0]))
+    sep = parse_sep(reading.sep) if reading.sep else None
+    if hint := _SEP_LINE.match(head, offset):
+        sep, offset = sep or hint[1].decode(), hint.end()
+    dialect = find_dialect(head[offset:], sep)
+    lines = sample_lines(head[offset:], dialect)
+    return offset, dialect, [Line(a + offset, b + offset, cells) for a, b, cells in lines]
 
 
 def _filled(line: Line) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from balance_cli.sampling.arrays import Floats
-from balance_cli.tables.arrow import as_text, from_numpy, raw_text, text, texts, whole
+from balance_cli.sampling.arrays import Counts, Floats
+from balance_cli.tables.arrow import as_text, from_numpy, over_bytes, raw_text, text, texts, whole
 from balance_cli.tables.columns.features import ticks_per_unit
 from balance_cli.tables.columns.roles import Column
 from balance_cli.tables.csv.source import CsvPiece, CsvSource
@@ -18,7 +18,6 @@ from balance_cli.tables.csv.tokens import Dialect
 from balance_cli.tables.storage import suffixes
 from balance_cli.tables.table import Part, Source
 
-MAX_FIXED_DECIMALS = 6  # past this, Arrow writes small decimals as 1E-7
 _NUMBER_CELL = re.compile(r"""(\s*"?\s*)[-+]?[\d.,' ]*?(?:([.,])(\d+))?(\s*"?\s*)""")
 
 
@@ -31,16 +30,30 @@ class NumberStyle(NamedTuple):
 
 
 def spell_numbers(column: Column, ticks: Floats, least_decimals: int = 0) -> pa.Array:
-    decimals = column.profile.precision
-    shown = max(decimals or 0, least_decimals)
-    largest = max(-column.profile.low, column.profile.high)
-    if decimals is None or shown > MAX_FIXED_DECIMALS or largest * 10**shown >= 1e18:
+    profile = column.profile
+    shown = max(profile.precision or 0, least_decimals)
+    if profile.precision is None or max(-profile.low, profile.high, 1) * 10**shown >= 1e17:
         values = ticks / ticks_per_unit(column) + 0.0
-        return as_text(from_numpy(values.astype("f4" if column.profile.single_precision else "f8")))
+        return as_text(from_numpy(values.astype("f4" if profile.single_precision else "f8")))
     scaled = ticks.astype(np.int64)
-    if shown > decimals:
-        scaled *= 10 ** (shown - decimals)
-    return as_text(from_numpy(scaled, kind=pa.decimal64(18, shown) if shown else None))
+    if shown > profile.precision:
+        scaled *= 10 ** (shown - profile.precision)
+    return _with_point(scaled, shown) if shown else as_text(from_numpy(scaled))
+
+
+def _with_point(scaled: Counts, decimals: int) -> pa.Array:
+    """Fixed-point text at the speed of whole numbers: print a spare digit, then make it the point.
+
+    A whole part of 0 would not be printed, so it is printed as 1 and then lowered.
+    """
+    size = np.abs(scaled)
+    whole_part = size // 10**decimals
+    size += (np.maximum(whole_part, 1) * 10 - whole_part) * 10**decimals
+    digits, offsets = raw_text(as_text(from_numpy(np.where(scaled < 0, -size, size))))
+    digits, point = digits.copy(), offsets[1:] - np.int64(decimals + 1)
+    digits[point] = ord(".")
+    digits[point - 1] -= whole_part == 0
+    return over_bytes(digits, offsets)
 
 
 @dataclass(frozen=True)

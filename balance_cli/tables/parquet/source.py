@@ -122,10 +122,9 @@ class RowGroups:
 
 
 class ParquetSource:
-    place: Place = "anywhere"
-
     def __init__(self, name: str, files: list[PartFile], reading: Reading) -> None:
         self.name, self.files, self.reading = name, files, reading
+        self.place: Place = "anywhere" if isinstance(files[0].where, str) else "threads"
         pa.set_cpu_count(jobs())  # Arrow decodes columns on threads of its own
         self.schema, self.row_names = _without_range_index(files[0].schema)
         for column, value in files[0].partition.items():
