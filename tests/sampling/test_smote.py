@@ -37,11 +37,14 @@ def test_blanks_come_at_about_the_class_rate():
 
 
 def test_a_flag_set_in_half_the_rare_rows_is_set_in_about_half_the_new_ones():
-    frame = blobs(420, 20)
-    new, _ = new_rows(frame.assign(flag=frame.groupby("y").cumcount() % 2))
-    assert new.flag.value_counts(normalize=True).to_dict() == pytest.approx(
-        {0: 0.5, 1: 0.5}, abs=0.1
-    )
+    """With 20 rare rows a few are everyone's neighbour, so one table can be a tenth off."""
+    shares = []
+    for frame in (blobs(420, 20, seed=seed) for seed in range(8)):
+        new, _ = new_rows(frame.assign(flag=frame.groupby("y").cumcount() % 2))
+        assert set(new.flag) == {0, 1}
+        shares.append(new.flag.mean())
+    assert shares == pytest.approx([0.5] * 8, abs=0.15)
+    assert np.mean(shares) == pytest.approx(0.5, abs=0.05)
 
 
 def test_flags_and_one_hot_groups_stay_valid():
