@@ -43,6 +43,11 @@ def _build(name: str, kind: Any, values: dict[str, Any]) -> Any:
 
 
 class Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """As declared: some versions of typer add braces and dots of their own."""
+        arguments = [p.metavar for p in self.params if p.param_type_name == "argument"]
+        return [*filter(None, arguments), "[OPTIONS]"]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         options = [p for p in self.get_params(ctx) if p.param_type_name == "option"]
         for group in GROUPS:

@@ -40,15 +40,19 @@ def test_examples_run(script):
     assert done.returncode == 0, done.stderr
 
 
+def without_figures(text):
+    return " ".join(re.sub(r"\b0\.\d+", "0.x", text).split()).replace(" ...", "...")
+
+
 def test_the_readme_shows_real_output():
     """`...` stands for lines left out. A model's figures may shift with scikit-learn's version."""
     (session,) = blocks(ROOT / "README.md", "console")
     for step in session.split("$ ")[1:]:
         command, _, shown = step.partition("\n")
-        pattern = re.escape(shown).replace(re.escape("...\n"), "(?s:.*)")
         done = run(command)
+        pattern = ".*".join(map(re.escape, without_figures(shown).split("...")))
         assert done.returncode == 0
-        assert re.fullmatch(re.sub(r"0\\\.\d+", r"0\\.\\d+", pattern), done.stdout)
+        assert re.fullmatch(pattern, without_figures(done.stdout)), done.stdout
 
 
 def test_the_makefile_recipe_runs_in_parallel_and_then_rests():
