@@ -41,7 +41,7 @@ def test_examples_run(script):
 
 
 def without_figures(text):
-    return " ".join(re.sub(r"\b0\.\d+", "0.x", text).split()).replace(" ...", "...")
+    return " ".join(re.sub(r"\b0\.\d+", "0.x", text).split())
 
 
 def test_the_readme_shows_real_output():
@@ -50,7 +50,7 @@ def test_the_readme_shows_real_output():
     for step in session.split("$ ")[1:]:
         command, _, shown = step.partition("\n")
         done = run(command)
-        pattern = ".*".join(map(re.escape, without_figures(shown).split("...")))
+        pattern = ".*".join(re.escape(without_figures(part)) for part in shown.split("...\n"))
         assert done.returncode == 0
         assert re.fullmatch(pattern, without_figures(done.stdout)), done.stdout
 
