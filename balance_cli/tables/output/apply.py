@@ -46,7 +46,9 @@ def write_outputs(outputs: Sequence[Output], area: Staging) -> list[str]:
     for output in outputs:
         form = form_for(output.path, output.table.source, output.labels.column)
         sink = open_sink(output.path, form, area)
-        sinks.append(sink := sink if output.order is None else Shuffler(sink, output.order))
+        if output.order is not None:
+            sink = Shuffler(sink, output.order)
+        sinks.append(sink)
         kept = output.table.subset(output.plan.keep)
         taps.append(_Tap(kept, partial(_prepare_kept, form, sink.prepare), sink.write))
         if len(output.plan.source):

@@ -80,6 +80,7 @@ class Gatherer:
         self.encoding = encoding if plan.makes_rows else None
         self.exact = uncentred(self.encoding.numbers if self.encoding else [])
         complete = {c.name for c in self.exact.numbers if c.profile.count == c.profile.rows}
+        # With a binned target every column may be a number, and Arrow needs one to count rows.
         self.copied = [at for at, name in enumerate(table.columns) if name not in complete] or [0]
         self.numbers = np.empty((len(needed), len(self.exact.numbers)))
         self.cells: list[pa.Table] = []
