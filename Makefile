@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEMO := .venv-demo/bin
 DEV := .venv/bin
 
-.PHONY: demo test lint bench quality docs clean
+.PHONY: demo test test-all lint bench quality docs clean
 
 demo: $(DEMO)/.installed  ## the whole job on the sample data, written to demo/
 	mkdir -p demo
@@ -16,6 +16,9 @@ demo: $(DEMO)/.installed  ## the whole job on the sample data, written to demo/
 	$(DEMO)/balance evaluate demo/train.csv --test demo/test.csv --compare --report demo/report.html
 
 test: $(DEV)/.installed
+	$(DEV)/pytest -q -n auto -m "not slow"
+
+test-all: $(DEV)/.installed  ## also Dask, S3 and the public data sets
 	$(DEV)/pytest -q -n auto
 
 lint: $(DEV)/.installed

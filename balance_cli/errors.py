@@ -13,11 +13,11 @@ class BalanceError(Exception):
         return f"{self.cause} {self.remedy}".strip()
 
 
-class InputError(BalanceError):
+class InputError(BalanceError, ValueError):
     """Bad data, or a read or write that failed."""
 
 
-class UsageError(BalanceError):
+class UsageError(BalanceError, ValueError):
     """Options that make no sense, whatever the data."""
 
     exit_code = 2
@@ -27,3 +27,7 @@ class LeakError(BalanceError):
     """Refused by the split-before-resample rule."""
 
     exit_code = 3
+
+
+class BalanceWarning(UserWarning):
+    """The result may not be what the user hopes."""

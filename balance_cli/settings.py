@@ -1,141 +1,212 @@
-"""What a user can ask for, as plain data. `None` means "not given".
+"""What a user can ask for. Each option is declared once, as a flag and as a library keyword.
 
-This module imports no numeric library, so that `--help` stays quick.
+`None` means "not given". Nothing here loads a numeric library, so that `--help` stays quick.
 """
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple
 
-UndersampleMethod = Literal[
-    "random", "nearmiss-1", "nearmiss-2", "nearmiss-3", "tomek", "enn", "renn", "allknn",
-    "cnn", "oss", "ncr", "iht", "centroids",
-]  # fmt: skip
-SmoteMethod = Literal["smote", "borderline-1", "borderline-2", "svm", "kmeans", "adasyn"]
-Cleaner = Literal["tomek", "enn"]
-Rule = Literal["all", "majority"]
-Scale = Literal["standard", "none"]
-Categories = Literal["parent", "vote"]
-Duplicates = Literal["auto", "together", "apart"]
-
+SECTIONS = (
+    "Options",
+    "Method",
+    "Splitting",
+    "Comparing",
+    "Your own predictions",
+    "Gates and reports",
+    "Column roles",
+    "Reading",
+    "Running",
+)
+MAIN, METHOD, SPLITTING, COMPARING, OWN, REPORTS, ROLES, READING, RUNNING = SECTIONS
 SEED = 0
-MODELS = ("boosting", "logistic", "forest", "tree")
+
+
+class Flag(NamedTuple):
+    section: str  # of `--help`
+    usage: str  # the flags and then, in capitals, any value: "-t --target COL"
+    help: str
+    low: int | None = None
+    high: int | None = None
+
+
+def option(section: str, usage: str, help: str, default: Any = None, **limits: int) -> Any:
+    return field(default=default, metadata={"flag": Flag(section, usage, help, **limits)})
+
+
+def switch(section: str, usage: str, help: str) -> Any:
+    return option(section, usage, help, default=False)
+
+
+def repeatable(section: str, usage: str, help: str) -> Any:
+    flag = Flag(section, usage, f"{help} Repeatable.")
+    return field(default_factory=list, metadata={"flag": flag})
+
+
+def options_given(settings: Any) -> dict[str, Any]:
+    """The options that are not at their defaults."""
+    options = (f for f in fields(settings) if "flag" in f.metadata)
+    return {f.name: v for f in options if (v := getattr(settings, f.name)) not in (f.default, [])}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to turn a file into cells."""
 
-    sep: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    no_header: bool = False
-    skip_rows: int | None = None
-    units_row: bool | None = None
-    totals_row: bool | None = None
-    na: list[str] = field(default_factory=list)
-    exact_labels: bool = False
+    sep: str | None = option(READING, "--sep CHAR", "Default: whichever of , ; | and tab it uses.")
+    encoding: str | None = option(READING, "--encoding NAME", "Default: utf-8. Output keeps it.")
+    decimal: str | None = option(READING, "--decimal MARK", "The decimal mark, . or ,")
+    no_header: bool = switch(READING, "--no-header", "Columns are column_1, column_2 and so on.")
+    skip_rows: int | None = option(READING, "--skip-rows N", "Lines above the header.", low=0)
+    units_row: bool | None = option(
+        READING, "--units-row/--no-units-row", "Whether the first row is units."
+    )
+    totals_row: bool | None = option(
+        READING, "--totals-row/--no-totals-row", "Whether the last is totals."
+    )
+    na: list[str] = repeatable(READING, "--na TEXT", "Another spelling of a missing value.")
+    exact_labels: bool = switch(READING, "--exact-labels", "Every spelling is a class of its own.")
 
 
 @dataclass(frozen=True)
-class Target:
-    """How to turn one column into classes."""
+class Columns:
+    """What the user says that columns mean."""
 
-    target: str | None = None
-    bins: str | None = None
-    drop_unlabelled: bool = False
-
-
-@dataclass(frozen=True)
-class Roles:
-    """Columns whose role the user has settled."""
-
-    ignore: list[str] = field(default_factory=list)
-    categorical: list[str] = field(default_factory=list)
-    numeric: list[str] = field(default_factory=list)
+    target: str | None = option(
+        MAIN, "-t --target COL", "The class column. Optional if the file has a record."
+    )
+    bins: str | None = option(
+        MAIN, "--bins EDGES", "Cut a numeric target into classes: 100,1000 or q0.05,q0.95."
+    )
+    drop_unlabelled: bool = switch(READING, "--drop-unlabelled", "Leave out rows with no label.")
+    ignore: list[str] = repeatable(ROLES, "--ignore COL", "Carry it, never as a feature.")
+    categorical: list[str] = repeatable(ROLES, "--categorical COL", "Treat it as a category.")
+    numeric: list[str] = repeatable(ROLES, "--numeric COL", "Treat it as a measurement.")
 
 
 @dataclass(frozen=True)
-class Input:
-    """Everything that says how a file is understood."""
+class Running:
+    seed: int = option(RUNNING, "--seed N", "The same seed gives the same bytes. Default: 0.", SEED)
+    jobs: int | None = option(
+        RUNNING, "-j --jobs N", "Cores to use. Default: all.", low=1, high=1024
+    )
+    scheduler: str | None = option(
+        RUNNING, "--scheduler ADDRESS", "Run on a Dask cluster: tcp://HOST:PORT."
+    )
 
-    target: Target
-    roles: Roles
-    reading: Reading
+
+@dataclass(frozen=True)
+class Inspecting:
+    columns: bool = switch(MAIN, "--columns", "Show each column's role, why, and missing values.")
+    max_ratio: str | None = option(
+        MAIN, "--max-ratio R", "Exit 4 if any file is more imbalanced: 10:1."
+    )
 
 
 @dataclass(frozen=True)
 class Splitting:
     """Which rows are held out."""
 
-    test_size: str | None = None
-    group: str | None = None
-    time: str | None = None
-    date_format: str | None = None
-    duplicates: Duplicates | None = None
+    test_size: str | None = option(
+        SPLITTING, "--test-size SHARE", "Share of rows to hold out. Default: 0.2."
+    )
+    group: str | None = option(
+        SPLITTING, "--group COL", "Keep each group, such as a patient, on one side."
+    )
+    time: str | None = option(SPLITTING, "--time COL", "Hold out the latest rows.")
+    date_format: str | None = option(
+        SPLITTING, "--date-format FMT", "How --time is spelled: %d/%m/%Y."
+    )
+    duplicates: Literal["auto", "together", "apart"] | None = option(
+        SPLITTING,
+        "--duplicates HOW",
+        "Identical rows: auto (default; on one side unless plainly natural), together or apart.",
+    )
 
 
 @dataclass(frozen=True)
-class SplitOutputs:
-    train: str | None = None
-    test: str | None = None
-    valid: str | None = None
-    valid_size: str | None = None
-    folds: int | None = None
-    out_dir: str | None = None
+class Validating:
+    """Which other parts `split` makes."""
+
+    valid_size: str | None = option(
+        SPLITTING, "--valid-size SHARE", "The validation part's share of all rows. Default: 0.2."
+    )
+    folds: int | None = option(
+        SPLITTING, "--folds K", "Make K train and validation pairs.", low=2, high=100
+    )
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """One way of resampling. `method` is a key of `sampling.catalog.METHODS`."""
+    """One way of resampling."""
 
-    method: str
-    ratio: str | None = None
-    count: list[str] = field(default_factory=list)
-    neighbors: int | None = None
-    scale: Scale | None = None
-    rule: Rule | None = None
-    classes: list[str] = field(default_factory=list)
-    clean: Cleaner | None = None
-    categories: Categories | None = None
-    smooth: float | None = None
-    bags: int | None = None
+    method: str = ""  # a key of `sampling.catalog.METHODS`
+    ratio: str | None = option(
+        MAIN, "--ratio R", "Larger class against smaller afterwards. Default: 1:1."
+    )
+    count: list[str] = repeatable(MAIN, "--count LABEL=N", "Exact rows for one class.")
+    neighbors: int | None = option(
+        METHOD, "-k --neighbors K", "Default: 5 for SMOTE, otherwise 3.", low=1, high=1000
+    )
+    scale: Literal["standard", "none"] | None = option(
+        METHOD, "--scale HOW", "Scale of distances: standard (default) or none."
+    )
+    rule: Literal["all", "majority"] | None = option(
+        METHOD, "--rule RULE", "Neighbours that ENN needs: all (default) or majority."
+    )
+    classes: list[str] = repeatable(METHOD, "--classes LABEL", "A class for a cleaner to edit.")
+    clean: Literal["tomek", "enn"] | None = option(
+        METHOD, "--clean HOW", "Then remove overlap: tomek or enn."
+    )
+    categories: Literal["parent", "vote"] | None = option(
+        METHOD, "--categories HOW", "From the nearer parent (default), or by vote of neighbours."
+    )
+    smooth: float | None = option(
+        METHOD, "--smooth S", "Jitter copies by S of their class's deviation: 0.2."
+    )
+    bags: int | None = option(
+        METHOD, "--bags N", "Write N balanced files, NAME.bag-1.EXT on.", low=1, high=200
+    )
 
 
 @dataclass(frozen=True)
-class ResampleOutputs:
-    output: str | None = None
-    test_out: str | None = None
-    train_out: str | None = None
-    assume_train: bool = False
-    shuffle: bool = False
-    lineage: str | None = None
-    dry_run: bool = False
+class Resampling:
+    """What every method shares."""
+
+    assume_train: bool = switch(MAIN, "--assume-train", "The input was split elsewhere: trust it.")
+    shuffle: bool = switch(MAIN, "--shuffle", "Shuffle the output, which holds it in memory.")
 
 
 @dataclass(frozen=True)
 class Evaluating:
-    test: str | None = None
-    compare: bool = False
-    model: list[str] = field(default_factory=list)
-    positive: str | None = None
-    threshold: str | None = None
-    strategy: list[str] = field(default_factory=list)
-    folds: int | None = None
-    metric: str | None = None
-    cascade: bool = False
-    predictions: str | None = None
-    pred: list[str] = field(default_factory=list)
-    score: list[str] = field(default_factory=list)
-    min: list[str] = field(default_factory=list)
-    max: list[str] = field(default_factory=list)
-    save_predictions: str | None = None
-    report: str | None = None
-    plot: str | None = None
+    compare: bool = switch(
+        MAIN, "--compare", "Find by cross-validation which strategy, if any, helps."
+    )
+    positive: str | None = option(MAIN, "--positive LABEL", "Default: the rarer of two classes.")
+    threshold: str | None = option(
+        MAIN, "--threshold T", "A number, best-f1, recall=0.9 or precision=0.5."
+    )
+    strategy: list[str] = repeatable(COMPARING, "--strategy NAME[@RATIO]", "Such as smote+enn@2:1.")
+    folds: int | None = option(SPLITTING, "--folds K", "Default: 5.", low=2, high=100)
+    metric: str | None = option(COMPARING, "--metric NAME", "What --compare ranks by. Default: f1.")
+    cascade: bool = switch(COMPARING, "--cascade", "With --bins: also try one regressor per bin.")
+    pred: list[str] = repeatable(OWN, "--pred COL", "A column of predicted labels.")
+    score: list[str] = repeatable(OWN, "--score COL", "A column of scores for the positive class.")
+    min: list[str] = repeatable(REPORTS, "--min METRIC=V", "Exit 4 below this: recall=0.7.")
+    max: list[str] = repeatable(REPORTS, "--max METRIC=V", "Exit 4 above this: brier=0.1.")
 
 
-def options_typed(settings: Any) -> dict[str, Any]:
-    """The options that are not at their defaults."""
-    values = asdict(settings)
-    return {
-        f.name: values[f.name] for f in fields(settings) if values[f.name] not in (f.default, [])
-    }
+@dataclass(frozen=True)
+class Saving:
+    """The files that an evaluation can leave."""
+
+    save_predictions: str | None = option(
+        REPORTS, "--save-predictions FILE", "Write each row's scores."
+    )
+    report: str | None = option(REPORTS, "--report FILE", "Write the report as .html or .md.")
+    plot: str | None = option(
+        REPORTS, "--plot FILE", "Draw ROC and precision-recall curves: .png or .svg."
+    )

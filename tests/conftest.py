@@ -1,5 +1,9 @@
+import os
+
 import pytest
 
+# As the command's own entry point does, before NumPy loads: the test workers fill the cores.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 pytest.register_assert_rewrite("tests.support")
 
 

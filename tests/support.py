@@ -1,6 +1,7 @@
 """Runs the real command, and writes and reads tables without it."""
 
 import csv
+import io
 import json
 import os
 import shlex
@@ -12,19 +13,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import typer
+
+from balance_cli.cli.main import app
 
 ROOT = Path(__file__).parent.parent
 FRAUD = ROOT / "sample_data" / "fraud.csv"
 WINE = ROOT / "sample_data" / "winequality-red.csv"
 COMMAND = [sys.executable, "-m", "balance_cli"]
+_COMMAND = typer.main.get_command(app)
 # Public data sets, which are not ours to ship. Tests that read them are skipped without them.
 PUBLIC = Path(os.environ.get("BALANCE_TEST_DATA", ROOT.parent / "shared" / "data"))
-needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="no public data sets")
+needs_public_data = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not PUBLIC.is_dir(), reason="no public data sets"),
+]
 
 
-def balance(line, code=0, stdin=None, env=None, **options):
-    done = subprocess.run(
-        COMMAND + (shlex.split(line) if isinstance(line, str) else line),
+def balance(line, code=0, stdin=None, **process):
+    """Runs the command in this process or, given `env` or other options for one, in its own."""
+    words = shlex.split(line) if isinstance(line, str) else line
+    done = _spawned(words, stdin, **process) if process else _in_process(words, stdin)
+    done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
+    assert "Traceback" not in done.err, done.err
+    assert done.returncode == code, done.err
+    return done
+
+
+def _spawned(words, stdin, env=None, **options):
+    return subprocess.run(
+        COMMAND + words,
         input=stdin,
         stdin=subprocess.DEVNULL if stdin is None else None,
         capture_output=True,
@@ -32,11 +50,16 @@ def balance(line, code=0, stdin=None, env=None, **options):
         timeout=300,
         **options,
     )
-    done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
-    assert "Traceback" not in done.err, done.err
-    assert "Warning:" not in done.err, done.err
-    assert code is None or done.returncode == code, done.err
-    return done
+
+
+def _in_process(words, stdin):
+    streams = [io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (stdin or b"", b"", b"")]
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stopped:
+        for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
+            patch.setattr(sys, name, stream)
+        _COMMAND(words, prog_name="balance")
+    outputs = (stream.detach().getvalue() for stream in streams[1:])
+    return subprocess.CompletedProcess(words, stopped.value.code or 0, *outputs)
 
 
 def report(line, **options):

@@ -1,45 +1,71 @@
-"""Lets a command take whole settings objects, and groups its options in `--help`."""
+"""Lets a command take whole settings objects, and sorts its options into sections of `--help`."""
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import MISSING, fields, is_dataclass
-from typing import Annotated, Any, get_origin
+from dataclasses import MISSING, Field, fields, is_dataclass
+from typing import Annotated, Any, get_args, get_origin
 
+import typer
 from typer.core import TyperCommand
 
-from balance_cli.cli.options import GROUPS, OPTIONS
+from balance_cli.settings import SECTIONS, Flag
+
+File = Annotated[str, typer.Argument(metavar="FILE")]
 
 
 def expand_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn each dataclass parameter into one option per field, as declared in `OPTIONS`."""
-    parameters = list(inspect.signature(command).parameters.values())
+    """Turn each dataclass parameter into its options. `Annotated[KIND, names]` offers only some."""
+    parameters = inspect.signature(command).parameters.values()
+    arguments = [p for p in parameters if not is_dataclass(_kind(p.annotation))]
+    options = [_option(field) for p in parameters for field in _flags(p.annotation)]
 
     def run(**values: Any) -> None:
-        command(**{p.name: _build(p.name, p.annotation, values) for p in parameters})
+        command(*(_build(p.name, p.annotation, values) for p in parameters))
 
-    flat = [leaf for p in parameters for leaf in _leaves(p.name, p.annotation, p.default)]
-    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__signature__ = inspect.Signature(arguments + options)  # type: ignore[attr-defined]
     run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}
     return run
 
 
-def _leaves(name: str, kind: Any, default: Any) -> Iterator[inspect.Parameter]:
-    if is_dataclass(kind):
-        for field in fields(kind):
-            yield from _leaves(
-                field.name, field.type, [] if field.default is MISSING else field.default
-            )
-        return
-    declared = kind if get_origin(kind) is Annotated else Annotated[kind, OPTIONS[name]]
-    yield inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=declared
+def _kind(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+
+
+def _flags(annotation: Any) -> Iterator[Field[Any]]:
+    kind = _kind(annotation)
+    for field in fields(kind) if is_dataclass(kind) else ():
+        if "flag" not in field.metadata:
+            yield from _flags(field.type)
+        elif kind is annotation or field.name in get_args(annotation)[1]:
+            yield field
+
+
+def _option(field: Field[Any]) -> inspect.Parameter:
+    flag: Flag = field.metadata["flag"]
+    words = flag.usage.split()
+    option = typer.Option(
+        *(word for word in words if word.startswith("-")),
+        metavar=next((word for word in words if not word.startswith("-")), None),
+        help=flag.help,
+        rich_help_panel=flag.section,
+        show_default=False,
+        min=flag.low,
+        max=flag.high,
+    )
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=[] if field.default is MISSING else field.default,
+        annotation=Annotated[field.type, option],
     )
 
 
-def _build(name: str, kind: Any, values: dict[str, Any]) -> Any:
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{f.name: _build(f.name, f.type, values) for f in fields(kind)})
-    return (values[name] or []) if get_origin(kind) is list else values[name]
+def _build(name: str, annotation: Any, values: dict[str, Any]) -> Any:
+    kind = _kind(annotation)
+    if not is_dataclass(kind) or not isinstance(kind, type):
+        return (values[name] or []) if get_origin(kind) is list else values[name]
+    own = [f for f in fields(kind) if f.name in values or is_dataclass(_kind(f.type))]
+    return kind(**{field.name: _build(field.name, field.type, values) for field in own})
 
 
 class Command(TyperCommand):
@@ -50,10 +76,10 @@ class Command(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         options = [p for p in self.get_params(ctx) if p.param_type_name == "option"]
-        for group in GROUPS:
+        for section in SECTIONS:
             own = [
-                p for p in options if (getattr(p, "rich_help_panel", None) or GROUPS[-1]) == group
+                p for p in options if (getattr(p, "rich_help_panel", "") or SECTIONS[-1]) == section
             ]
             if rows := [row for option in own if (row := option.get_help_record(ctx))]:
-                with formatter.section(group):
+                with formatter.section(section):
                     formatter.write_dl(rows)

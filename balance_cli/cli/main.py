@@ -9,8 +9,13 @@ from typing import Annotated
 import typer
 
 from balance_cli import __version__
-from balance_cli.cli import commands
 from balance_cli.cli.declaring import Command, expand_settings
+from balance_cli.cli.evaluate import evaluate
+from balance_cli.cli.inspect import inspect
+from balance_cli.cli.oversample import oversample
+from balance_cli.cli.smote import smote
+from balance_cli.cli.split import split
+from balance_cli.cli.undersample import undersample
 
 app = typer.Typer(
     name="balance",
@@ -19,7 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for function in commands.COMMANDS:
+for function in (inspect, split, undersample, oversample, smote, evaluate):
     app.command(cls=Command)(expand_settings(function))
 
 
@@ -48,15 +53,16 @@ def balance(
 
 def main() -> None:
     # Work is spread by --jobs; libraries starting threads of their own would only contend.
-    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ[name] = "1"
-    os.environ["OMP_NUM_THREADS"] = "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
+        os.environ[f"{library}_THREADS"] = "1"
     gc.set_threshold(200_000)  # importing NumPy and Arrow makes many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="balance")
     except SystemExit as done:
+        if "joblib.externals.loky.backend.popen_loky_posix" in sys.modules:
+            raise  # joblib ends its worker processes on the way out
         with suppress(OSError):
             sys.stdout.flush()
         # Everything is written and closed. Don't wait for cancelled work, or to unload libraries.

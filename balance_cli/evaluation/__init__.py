@@ -1,1 +1,1 @@
-"""Models, metrics, thresholds and cross-validation, on arrays."""
+"""One way to a score: any model's answers become `Predictions`, and those are scored."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from balance_cli.sampling.arrays import Codes, Counts, Floats, Mask
 
-NEWTON_STEPS = 50
 SMALLEST = 1e-6
 
 
@@ -16,10 +15,8 @@ def prior_corrected(probabilities: Floats, before: Counts, after: Counts) -> Flo
 
 def calibrated(probabilities: Floats, held_out: Floats, labels: Codes) -> Floats:
     """Platt scaling of each class, fitted to out-of-fold probabilities and their true labels."""
-    result = np.empty_like(probabilities)
-    for label in range(probabilities.shape[1]):
-        slope, offset = _platt(_log_odds(held_out[:, label]), labels == label)
-        result[:, label] = _sigmoid(slope * _log_odds(probabilities[:, label]) + offset)
+    classes = zip(_log_odds(probabilities).T, _log_odds(held_out).T, strict=True)
+    result = np.stack([_platt(new, seen, labels == c) for c, (new, seen) in enumerate(classes)], 1)
     return result / result.sum(1, keepdims=True)
 
 
@@ -28,27 +25,13 @@ def _log_odds(probabilities: Floats) -> Floats:
     return np.log(inside / (1 - inside))
 
 
-def _sigmoid(log_odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -log_odds))
+def _platt(new: Floats, seen: Floats, is_positive: Mask) -> Floats:
+    from sklearn.linear_model import LogisticRegression
 
-
-def _platt(log_odds: Floats, is_positive: Mask) -> Floats:
-    # Platt's softened targets keep the fit finite when the classes separate perfectly.
+    # Platt's softened targets keep the fit finite when the classes separate perfectly. Each row
+    # stands on both sides, weighted by its target.
     positives, negatives = is_positive.sum(), (~is_positive).sum()
     target = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    design = np.stack([log_odds, np.ones_like(log_odds)], 1)
-
-    def loss(line: Floats) -> float:
-        return float((np.logaddexp(0, design @ line) - target * (design @ line)).sum())
-
-    line = np.array([0, np.log((positives + 1) / (negatives + 1))])
-    for _ in range(NEWTON_STEPS):
-        fitted = _sigmoid(design @ line)
-        curvature = design.T * (fitted * (1 - fitted)) @ design + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design.T @ (fitted - target))
-        while loss(line - step) > loss(line) and np.abs(step).max() > 1e-8:
-            step /= 2
-        line = line - step
-        if np.abs(step).max() < 1e-6:
-            break
-    return line
+    sides, weights = np.repeat([1, 0], len(seen)), np.concatenate([target, 1 - target])
+    line = LogisticRegression(C=1e6, tol=1e-8).fit(np.tile(seen, 2)[:, None], sides, weights)
+    return line.predict_proba(new[:, None])[:, 1]

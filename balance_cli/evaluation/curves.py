@@ -1,10 +1,11 @@
 """The points behind the pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from balance_cli.evaluation.metrics import Scored, measure
+from balance_cli.evaluation.metrics import measure
+from balance_cli.evaluation.predictions import Predictions
 from balance_cli.sampling.arrays import Floats
 
 POINTS = 400
@@ -26,35 +27,35 @@ class Curves:
     reliability: dict[str, tuple[Floats, Floats]]  # by kind of score: predicted and true rates
 
 
-def trace(
-    scored: Scored, names: list[str], threshold: float | None, adjusted: dict[str, Floats]
-) -> Curves | None:
-    counts = np.bincount(scored.truth, minlength=scored.classes)
-    label = min(scored.rankings, key=lambda label: counts[label], default=None)
-    if label is None or scored.scores is None or not 0 < counts[label] < counts.sum():
+def trace(predictions: Predictions) -> Curves | None:
+    truth, counts = predictions.truth, predictions.truth.counts
+    label = min(predictions.rankings, key=lambda label: counts[label], default=None)
+    if label is None or predictions.output is None or not 0 < counts[label] < counts.sum():
         return None
-    ranking = scored.rankings[label]
+    ranking = predictions.rankings[label]
     hits, alarms = ranking.flagged()
     steps = np.linspace(0, 1, POINTS)
     progress = hits / hits[-1] + alarms / alarms[-1]
     shown = np.unique(np.searchsorted(progress, 2 * steps).clip(max=len(hits) - 1))
     hits, alarms = hits[shown], alarms[shown]
-    point = measure(Scored(scored.truth, scored.predicted, scored.classes, label), only="f1")
-    raw = scored.scores if scored.scores.ndim == 1 else scored.scores[:, label]
-    kinds = {"raw": raw} | {kind: output[:, label] for kind, output in adjusted.items()}
+    against_rest = replace(predictions, truth=replace(truth, positive=label))
+    recall, precision, specificity = (
+        float(measure(against_rest, name)) for name in ("recall", "precision", "specificity")
+    )
+    outputs = {"raw": predictions.output} | predictions.adjusted
     return Curves(
-        names[label],
+        truth.classes[label],
         ranking.thresholds[shown],
         recall=hits / hits[-1],
         precision=hits / (hits + alarms),
         false_alarms=alarms / alarms[-1],
         base_rate=float(counts[label] / counts.sum()),
-        threshold=threshold,
-        chosen=(float(point["recall"]), float(point["precision"]), float(1 - point["specificity"])),
+        threshold=predictions.threshold,
+        chosen=(recall, precision, 1 - specificity),
         reliability={
-            kind: _reliability(scores, scored.truth == label)
-            for kind, scores in kinds.items()
-            if scored.has_probabilities
+            kind: _reliability(out if out.ndim == 1 else out[:, label], truth.labels == label)
+            for kind, out in outputs.items()
+            if predictions.has_probabilities
         },
     )
 

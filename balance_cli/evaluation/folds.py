@@ -1,88 +1,70 @@
 """Cross-validation. Each fold is scaled, encoded and resampled on its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from balance_cli.errors import InputError
-from balance_cli.evaluation.judging import Truth
-from balance_cli.evaluation.metrics import Scored, measure
-from balance_cli.evaluation.strategies import Approach, Sample, predict
+from balance_cli.evaluation.fitting import Candidate, Sample, predict
+from balance_cli.evaluation.metrics import measure
+from balance_cli.evaluation.predictions import Predictions, Truth, decide
 from balance_cli.evaluation.thresholds import Goal, tune
 from balance_cli.runtime import remarks
 from balance_cli.runtime.workers import each
-from balance_cli.sampling.arrays import Codes, Floats, Rows
+from balance_cli.sampling.arrays import Codes, Floats, Rows, blocks
 
 Fold = tuple[Rows, Rows]  # train and validation rows
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One approach's out-of-fold answers, pooled over the folds."""
-
-    output: Floats
-    truth: Truth
-    fold: Codes
-    tuned: Scored  # each fold at a threshold chosen on the others
-    threshold: float | None  # chosen on all of them, for new rows
-    was_tuned: bool = False
-
-    def spread(self, metric: str) -> float:
-        """The standard deviation over the folds in which the metric is defined."""
-        folds = (self.tuned.take(np.flatnonzero(self.fold == f)) for f in np.unique(self.fold))
-        mixed = (fold for fold in folds if (fold.truth != fold.truth[0]).any())
-        figures = np.array([measure(fold, only=metric)[metric] for fold in mixed], float)
-        figures = figures[~np.isnan(figures)]
-        return float(figures.std(ddof=1)) if len(figures) > 1 else np.nan
-
-
 def cross_validate(
-    approaches: Mapping[str, Approach],
+    candidates: Mapping[str, Candidate],
     sample: Sample,
-    truth: Truth,
     folds: Sequence[Fold],
-    goal: float | Goal | None,
+    threshold: float | Goal | None,
     seed: int,
-) -> tuple[dict[str, Trial], dict[str, InputError]]:
-    """A trial of each approach that can run on this data, and why the others cannot."""
-    work = [(approach, fold) for approach in approaches.values() for fold in folds]
-    outputs = iter(
-        list(each(partial(_run_fold, sample, seed), work, "Cross-validating", "processes"))
-    )
-    pooled = truth.take(np.concatenate([valid for _, valid in folds]))
+) -> tuple[dict[str, Predictions], dict[str, InputError]]:
+    """The pooled out-of-fold predictions of each candidate that can run, and why others cannot."""
+    work = [(candidate, fold) for candidate in candidates.values() for fold in folds]
+    outputs = list(each(partial(_run_fold, sample, seed), work, "Cross-validating", "processes"))
+    truth = sample.truth.take(np.concatenate([valid for _, valid in folds]))
     fold = np.arange(len(folds)).repeat([len(valid) for _, valid in folds])
-    trials, failures = {}, {}
-    for name in approaches:
-        answers = []
-        for output in islice(outputs, len(folds)):
-            if isinstance(output, InputError):
-                failures[name] = output
-            else:
-                answers.append(output)
-        if name not in failures:
-            trials[name] = _trial(np.concatenate(answers), pooled, fold, goal)
-    return trials, failures
+    predictions, failures = {}, {}
+    for name, own in zip(candidates, blocks(len(work), len(folds)), strict=True):
+        if errors := [output for output in outputs[own] if isinstance(output, InputError)]:
+            failures[name] = errors[0]
+        else:
+            output = np.concatenate([np.asarray(output) for output in outputs[own]])
+            predictions[name] = replace(_decided(truth, output, fold, threshold), fold=fold)
+    return predictions, failures
 
 
-def _run_fold(sample: Sample, seed: int, item: tuple[Approach, Fold]) -> Floats | InputError:
-    approach, (train, valid) = item
-    with remarks.collecting():  # what one fold decides is no news about the file
+def _run_fold(sample: Sample, seed: int, item: tuple[Candidate, Fold]) -> Floats | InputError:
+    candidate, (train, valid) = item
+    with remarks.collecting():  # what a method decides in one fold is no news about the table
         try:
-            return predict(approach, sample.alone(train), sample.features.take(valid), seed)
+            return predict(candidate, sample.alone(train), sample.features.take(valid), seed)
         except InputError as error:
             return error
 
 
-def _trial(output: Floats, truth: Truth, fold: Codes, goal: float | Goal | None) -> Trial:
-    if goal is None:
-        return Trial(output, truth, fold, truth.judge(output), truth.default_threshold)
+def _decided(truth: Truth, output: Floats, fold: Codes, goal: float | Goal | None) -> Predictions:
+    """Each fold at a threshold tuned on the others. New rows get one tuned on all of them."""
+    if not isinstance(goal, Goal):
+        return decide(truth, output, goal)
     scores, is_positive = output[:, truth.positive], truth.labels == truth.positive
     with remarks.collecting():
-        tuned = [tune(goal, scores[fold != f], is_positive[fold != f]) for f in np.unique(fold)]
-    scored = truth.judge(output, np.array(tuned)[fold])
-    return Trial(
-        output, truth, fold, scored, tune(goal, scores, is_positive), isinstance(goal, Goal)
-    )
+        own = [tune(goal, scores[fold != f], is_positive[fold != f]) for f in np.unique(fold)]
+    predictions = decide(truth, output, np.array(own)[fold])
+    return replace(predictions, threshold=tune(goal, scores, is_positive), tuned=True)
+
+
+def spread(predictions: Predictions, metric: str) -> float:
+    """The standard deviation over the folds in which the metric is defined."""
+    assert predictions.fold is not None
+    folds = (predictions.take(np.flatnonzero(predictions.fold == f)) for f in set(predictions.fold))
+    mixed = (fold for fold in folds if np.count_nonzero(fold.truth.counts) > 1)
+    figures = np.array([measure(fold, metric) for fold in mixed], float)
+    figures = figures[~np.isnan(figures)]
+    return float(figures.std(ddof=1)) if len(figures) > 1 else np.nan

@@ -1,190 +1,191 @@
-"""Every metric, once. NaN means undefined.
+"""Every metric, as one row of one table. NaN means undefined.
 
-Each takes optional row weights with one row per bootstrap sample, and then gives a figure for each.
+Given weights, a row of them per bootstrap sample, a formula gives a figure for each sample.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from balance_cli.sampling.arrays import Codes, Counts, Floats, Mask, Rows
-
-Figures = dict[str, Any]
-
-BY_COUNTS = (
-    "precision", "recall", "f1", "kappa", "mcc", "balanced_accuracy", "g_mean", "specificity",
-    "accuracy",
-)  # fmt: skip
-BY_RANK = ("roc_auc", "average_precision")
-BY_ERROR = ("mae", "rmse")
-METRICS = (*BY_COUNTS, *BY_RANK, "brier", *BY_ERROR)
-LOWER_IS_BETTER = ("brier", *BY_ERROR)
-_LABELS = {
-    "roc_auc": "ROC AUC",
-    "average_precision": "avg precision",
-    "balanced_accuracy": "bal. accuracy",
-    "g_mean": "G-mean",
-    "brier": "Brier",
-    **{name: name.upper() for name in ("f1", "mcc", *BY_ERROR)},
-}
-
-
-def label_of(metric: str) -> str:
-    return _LABELS.get(metric, metric)
+from balance_cli.errors import UsageError
+from balance_cli.evaluation.predictions import Predictions, totals
+from balance_cli.runtime.remarks import quoted
+from balance_cli.sampling.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Scored:
-    """A model's answers beside the true ones."""
+class Tally:
+    """Per class: rows rightly predicted, rows that truly are, and rows predicted to be."""
 
-    truth: Codes
-    predicted: Codes
-    classes: int
-    positive: int | None  # None for macro averages
-    scores: Floats | None = None  # for the positive class, or a column per class if there is none
-    errors: Floats | None = None  # estimate less true value, for a binned target
-    groups: Rows | None = None  # rows of one group are no independent evidence
-
-    def take(self, rows: Rows) -> "Scored":
-        arrays = ("truth", "predicted", "scores", "errors", "groups")
-        present = {name: array for name in arrays if (array := getattr(self, name)) is not None}
-        return replace(self, **{name: array[rows] for name, array in present.items()})
-
-    @cached_property
-    def rankings(self) -> dict[int, "Ranking"]:
-        if self.scores is None:
-            return {}
-        if self.positive is not None:
-            return {self.positive: Ranking.of(self.scores, self.truth == self.positive)}
-        labels = np.flatnonzero(np.bincount(self.truth)).tolist()
-        return {label: Ranking.of(self.scores[:, label], self.truth == label) for label in labels}
-
-    @cached_property
-    def has_probabilities(self) -> bool:
-        return self.scores is not None and bool(0 <= self.scores.min() <= self.scores.max() <= 1)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    thresholds: Floats  # the distinct scores, highest first
-    cell: Codes  # per row: twice its threshold's place, plus 1 if it is positive
+    right: Floats
+    true: Floats
+    called: Floats
+    averages: Literal["positive", "macro", "none"]  # the positive class is the second of two
 
     @staticmethod
-    def of(scores: Floats, is_positive: Mask) -> "Ranking":
-        negated, place = np.unique(-scores, return_inverse=True)
-        return Ranking(-negated, 2 * place + is_positive)
-
-    def flagged(self, weights: Floats | None = None) -> tuple[Counts, Counts]:
-        """True and false positives at each threshold."""
-        counts = totals(self.cell, 2 * len(self.thresholds), weights)
-        return counts[..., 1::2].cumsum(-1), counts[..., ::2].cumsum(-1)
-
-
-def totals(group: Codes, size: int, weights: Floats | None) -> Floats:
-    if weights is None:
-        return np.bincount(group, minlength=size).astype(float)
-    return np.stack([np.bincount(group, row, size) for row in weights])
-
-
-def measure(scored: Scored, weights: Floats | None = None, only: str | None = None) -> Figures:
-    """All metrics that apply or, to save time, just the family of the one named."""
-    families: dict[tuple[str, ...], Callable[[Scored, Floats | None], Figures]] = {
-        BY_COUNTS: lambda s, w: from_counts(*class_counts(s, w), s.positive),
-        BY_RANK: _from_ranks,
-        ("brier",): _brier,
-        BY_ERROR: _from_errors,
-    }
-    figures: Figures = {}
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for names, family in families.items():
-            if only is None or only in names:
-                figures |= family(scored, weights)
-    return figures
-
-
-def class_counts(scored: Scored, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
-    """Per class: rows rightly predicted, rows that truly are, and rows predicted to be."""
-    hit = np.where(scored.truth == scored.predicted, scored.truth, scored.classes)
-    groups = (hit, scored.truth, scored.predicted)
-    right, true, called = (totals(g, scored.classes + 1, weights)[..., :-1] for g in groups)
-    return right, true, called
-
-
-def per_class(right: Floats, true: Floats, called: Floats) -> Figures:
-    others = true.sum(-1, keepdims=True) - true
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return {
-            "precision": right / called,
-            "recall": right / true,
-            "f1": 2 * right / (true + called),
-            "specificity": 1 - (called - right) / others,
-        }
-
-
-def from_counts(right: Floats, true: Floats, called: Floats, positive: int | None) -> Figures:
-    if positive is not None:  # that class against the rest, however many they are
-        rows, hits = true.sum(-1), right[..., positive]
-        actual, flagged = true[..., positive], called[..., positive]
-        pairs = (
-            (rows - actual - flagged + hits, hits),
-            (rows - actual, actual),
-            (rows - flagged, flagged),
+    def by_class(predictions: Predictions, weights: Floats | None = None) -> "Tally":
+        labels, size = predictions.truth.labels, len(predictions.truth.classes)
+        groups = (
+            np.where(labels == predictions.predicted, labels, size),
+            labels,
+            predictions.predicted,
         )
-        right, true, called = (np.stack(pair, -1) for pair in pairs)
-    each = per_class(right, true, called)
-    if positive is not None:
-        figures = {name: values[..., 1] for name, values in each.items()}
-    else:  # as scikit-learn: a class that is never predicted has a precision of 0
-        seen = true + called > 0
-        figures = {
-            name: (np.nan_to_num(v) * seen).sum(-1) / seen.sum(-1) for name, v in each.items()
-        }
-    rows, hits, by_luck = true.sum(-1), right.sum(-1), (true * called).sum(-1)
-    present = (true > 0).sum(-1)
-    spread = (rows**2 - (true**2).sum(-1)) * (rows**2 - (called**2).sum(-1))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        several = np.where(present > 1, present, np.nan)
-        return figures | {
-            "kappa": (hits * rows - by_luck) / (rows**2 - by_luck),
-            "mcc": (hits * rows - by_luck) / np.sqrt(spread),
-            "balanced_accuracy": np.nansum(each["recall"], -1) / several,
-            "g_mean": np.exp(np.nansum(np.log(each["recall"]), -1) / several),
-            "accuracy": hits / rows,
-        }
+        right, true, called = (totals(group, size + 1, weights)[..., :-1] for group in groups)
+        return Tally(right, true, called, "none")
+
+    @staticmethod
+    def binary(hits: Floats, positives: Floats, flagged: Floats, rows: Floats) -> "Tally":
+        """One class against the rest, however many they are."""
+        rest = (rows - positives - flagged + hits, rows - positives, rows - flagged)
+        pairs = zip(rest, (hits, positives, flagged), strict=True)
+        right, true, called = (np.stack(np.broadcast_arrays(*pair), -1) for pair in pairs)
+        return Tally(right, true, called, "positive")
+
+    @property
+    def rows(self) -> Floats:
+        return self.true.sum(-1)
+
+    def average(self, each: Floats) -> Floats:
+        if self.averages != "macro":
+            return each[..., 1] if self.averages == "positive" else each
+        seen = self.true + self.called > 0  # as scikit-learn, where no alarm is a precision of 0
+        return (np.nan_to_num(each) * seen).sum(-1) / seen.sum(-1)
+
+    def over_true_classes(self, each: Floats) -> Floats:
+        present = (self.true > 0).sum(-1)
+        return np.nansum(each, -1) / np.where(present > 1, present, np.nan)
 
 
-def _from_ranks(scored: Scored, weights: Floats | None) -> Figures:
-    areas, precisions = [], []
-    for ranking in scored.rankings.values():
-        right, wrong = ranking.flagged(weights)
-        gained, lost = (np.diff(counts, prepend=0) for counts in (right, wrong))
+def _tally(predictions: Predictions, weights: Floats | None) -> Tally:
+    t, label = Tally.by_class(predictions, weights), predictions.truth.positive
+    if label is None:
+        return Tally(t.right, t.true, t.called, "macro")
+    return Tally.binary(t.right[..., label], t.true[..., label], t.called[..., label], t.rows)
+
+
+def _specificity(t: Tally) -> Floats:
+    return t.average(1 - (t.called - t.right) / (t.rows[..., None] - t.true))
+
+
+def _kappa(t: Tally) -> Floats:
+    by_luck = (t.true * t.called).sum(-1)
+    return (t.right.sum(-1) * t.rows - by_luck) / (t.rows**2 - by_luck)
+
+
+def _mcc(t: Tally) -> Floats:
+    spread = (t.rows**2 - (t.true**2).sum(-1)) * (t.rows**2 - (t.called**2).sum(-1))
+    return (t.right.sum(-1) * t.rows - (t.true * t.called).sum(-1)) / np.sqrt(spread)
+
+
+def _balanced_accuracy(t: Tally) -> Floats:
+    return t.over_true_classes(t.right / t.true)
+
+
+def _g_mean(t: Tally) -> Floats:
+    return np.exp(t.over_true_classes(np.log(t.right / t.true)))
+
+
+Flagged = list[tuple[Floats, Floats]]  # per class: true and false positives at each threshold
+
+
+def _roc_auc(flagged: Flagged) -> Floats:
+    areas = []
+    for right, wrong in flagged:
+        gained, lost = np.diff(right, prepend=0), np.diff(wrong, prepend=0)
         areas.append((lost * (right - gained / 2)).sum(-1) / (right[..., -1] * wrong[..., -1]))
-        precisions.append((gained * right / np.maximum(right + wrong, 1)).sum(-1) / right[..., -1])
-    return dict(zip(BY_RANK, map(_mean_of_defined, (areas, precisions)), strict=True))
+    return _mean_of_defined(areas)
+
+
+def _average_precision(flagged: Flagged) -> Floats:
+    areas = []
+    for right, wrong in flagged:
+        precision = right / np.maximum(right + wrong, 1)
+        areas.append((np.diff(right, prepend=0) * precision).sum(-1) / right[..., -1])
+    return _mean_of_defined(areas)
 
 
 def _mean_of_defined(figures: list[Floats]) -> Floats:
     return np.nansum(figures, 0) / (~np.isnan(figures)).sum(0)
 
 
-def _mean(values: Floats, weights: Floats | None) -> Any:
-    return values.mean() if weights is None else weights @ values / weights.sum(1)
+class RowByRow(NamedTuple):
+    predictions: Predictions
+    weights: Floats | None
+
+    def mean(self, values: Floats) -> Any:
+        return (
+            values.mean() if self.weights is None else self.weights @ values / self.weights.sum(1)
+        )
 
 
-def _brier(scored: Scored, weights: Floats | None) -> Figures:
-    if scored.scores is None or not scored.has_probabilities:
-        return {"brier": np.nan}
-    if scored.positive is not None:
-        return {"brier": _mean((scored.scores - (scored.truth == scored.positive)) ** 2, weights)}
-    of_truth = scored.scores[np.arange(len(scored.truth)), scored.truth]
-    return {"brier": _mean((scored.scores**2).sum(1) - 2 * of_truth + 1, weights)}
+def _brier(rows: RowByRow) -> Any:
+    scores, truth = rows.predictions.scores, rows.predictions.truth
+    if scores is None or not rows.predictions.has_probabilities:
+        return np.nan
+    if truth.positive is not None:
+        return rows.mean((scores - (truth.labels == truth.positive)) ** 2)
+    return rows.mean((scores**2).sum(1) - 2 * scores[np.arange(len(scores)), truth.labels] + 1)
 
 
-def _from_errors(scored: Scored, weights: Floats | None) -> Figures:
-    if scored.errors is None:
-        return {}
-    errors = np.abs(scored.errors)
-    return {"mae": _mean(errors, weights), "rmse": np.sqrt(_mean(errors**2, weights))}
+class Metric(NamedTuple):
+    label: str
+    reads: Literal["decisions", "ranks", "probabilities", "errors"]  # see _EVIDENCE
+    formula: Callable[[Any], Any]
+    sign: int = 1  # -1 where lower is better
+    shown: Literal["with interval", "alone", "in JSON only"] = "with interval"
+    tunable: bool = False  # some threshold is best for it, and is not simply all or nothing
+
+
+METRICS = {
+    "mae": Metric("MAE", "errors", lambda r: r.mean(abs(r.predictions.errors)), sign=-1),
+    "rmse": Metric("RMSE", "errors", lambda r: r.mean(r.predictions.errors**2) ** 0.5, sign=-1),
+    "precision": Metric("precision", "decisions", lambda t: t.average(t.right / t.called)),
+    "recall": Metric("recall", "decisions", lambda t: t.average(t.right / t.true)),
+    "f1": Metric(
+        "F1", "decisions", lambda t: t.average(2 * t.right / (t.true + t.called)), tunable=True
+    ),
+    "kappa": Metric("kappa", "decisions", _kappa, tunable=True),
+    "roc_auc": Metric("ROC AUC", "ranks", _roc_auc),
+    "average_precision": Metric("avg precision", "ranks", _average_precision),
+    "mcc": Metric("MCC", "decisions", _mcc, shown="alone", tunable=True),
+    "balanced_accuracy": Metric(
+        "bal. accuracy", "decisions", _balanced_accuracy, shown="alone", tunable=True
+    ),
+    "g_mean": Metric("G-mean", "decisions", _g_mean, shown="alone", tunable=True),
+    "specificity": Metric("specificity", "decisions", _specificity, shown="alone"),
+    "accuracy": Metric(
+        "accuracy", "decisions", lambda t: t.right.sum(-1) / t.rows, shown="in JSON only"
+    ),
+    "brier": Metric("Brier", "probabilities", _brier, sign=-1, shown="alone"),
+}
+
+# What a formula is given.
+_EVIDENCE: dict[str, Callable[[Predictions, Floats | None], Any]] = {
+    "decisions": _tally,
+    "ranks": lambda p, weights: [ranking.flagged(weights) for ranking in p.rankings.values()],
+    "probabilities": RowByRow,
+    "errors": RowByRow,
+}
+
+
+def apply(metric: str, evidence: Any) -> Any:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return METRICS[metric].formula(evidence)
+
+
+def measure(predictions: Predictions, metric: str, weights: Floats | None = None) -> Any:
+    return apply(metric, _EVIDENCE[METRICS[metric].reads](predictions, weights))
+
+
+def measure_all(predictions: Predictions, weights: Floats | None = None) -> dict[str, Any]:
+    kinds = [kind for kind in _EVIDENCE if kind != "errors" or predictions.truth.binned]
+    evidence = {kind: _EVIDENCE[kind](predictions, weights) for kind in kinds}
+    return {n: apply(n, evidence[m.reads]) for n, m in METRICS.items() if m.reads in evidence}
+
+
+def metric_named(typed: str, known: Iterable[str] = METRICS) -> str:
+    if (metric := typed.strip().lower().replace("-", "_")) not in known:
+        raise UsageError(f"{quoted(typed)} is not a metric.", f"Choose from {', '.join(known)}.")
+    return metric

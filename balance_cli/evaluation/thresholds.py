@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from balance_cli.errors import UsageError
-from balance_cli.evaluation.metrics import Ranking, from_counts
+from balance_cli.evaluation.metrics import METRICS, Tally, apply
+from balance_cli.evaluation.predictions import DEFAULT_THRESHOLD, Ranking
 from balance_cli.runtime.remarks import warn
 from balance_cli.sampling.arrays import Floats, Mask
 
-DEFAULT = 0.5
 WINDOW = 2.5
-TUNABLE = ("f1", "kappa", "mcc", "balanced_accuracy", "g_mean")
+TUNABLE = [name for name, metric in METRICS.items() if metric.tunable]
 
 
 class Goal(NamedTuple):
@@ -42,17 +42,14 @@ def parse_threshold(text: str) -> float | Goal:
     )
 
 
-def tune(goal: float | Goal, scores: Floats, is_positive: Mask) -> float:
-    if not isinstance(goal, Goal):
-        return goal
+def tune(goal: Goal, scores: Floats, is_positive: Mask) -> float:
     if is_positive.all() or not is_positive.any():
-        return DEFAULT
+        return DEFAULT_THRESHOLD
     ranking = Ranking.of(scores, is_positive)
     hits, alarms = ranking.flagged()
-    true = np.broadcast_to([alarms[-1], hits[-1]], (len(hits), 2))
-    called = np.stack([len(scores) - hits - alarms, hits + alarms], 1)
-    figures = from_counts(np.stack([alarms[-1] - alarms, hits], 1), true, called, positive=1)
-    best = _best_place(goal, np.nan_to_num(figures[goal.metric], nan=-1), hits, hits + alarms)
+    tally = Tally.binary(hits, hits[-1], hits + alarms, hits[-1] + alarms[-1])
+    figure = np.nan_to_num(apply(goal.metric, tally), nan=-1)
+    best = _best_place(goal, figure, hits, hits + alarms)
     below = ranking.thresholds[best + 1] if best + 1 < len(hits) else 0.0
     return _short_number_between(float(below), float(ranking.thresholds[best]))
 

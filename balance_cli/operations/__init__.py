@@ -1,1 +1,1 @@
-"""The commands themselves: settings in, an `Outcome` out. Nothing here prints."""
+"""What the command line and the library both call: tables in, a typed result out."""

@@ -1,161 +1,146 @@
-"""A file as the user means it: its record, its classes and its columns' roles."""
+"""A table as the user means it: its classes and its schema."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
 
 import numpy as np
 
 from balance_cli.errors import InputError, UsageError
+from balance_cli.operations.inputs import Input
 from balance_cli.runtime.remarks import counted, listed, note, quoted
 from balance_cli.sampling.arrays import Counts, Rows, every_row, where
-from balance_cli.settings import Input, Reading, Roles, Splitting, Target
-from balance_cli.tables.columns.bins import binned, find_edges, read_numbers
-from balance_cli.tables.columns.features import Encoding, choose_encoding
-from balance_cli.tables.columns.identity import first_twins
-from balance_cli.tables.columns.labels import UNLABELLED, Labels, read_labels
-from balance_cli.tables.columns.names import find_column, find_columns
-from balance_cli.tables.columns.roles import FEATURE_ROLES, Column, Role, Verdict, decide_roles
-from balance_cli.tables.opening import Opened, open_table
-from balance_cli.tables.records import Record, read_record
+from balance_cli.schema.bins import binned, find_edges, read_numbers
+from balance_cli.schema.encoding import Encoding, choose_encoding
+from balance_cli.schema.identity import first_twins
+from balance_cli.schema.labels import UNLABELLED, Labels, read_labels
+from balance_cli.schema.profile import profiles
+from balance_cli.schema.records import Schema
+from balance_cli.schema.roles import (
+    FEATURE_ROLES,
+    Assignment,
+    Column,
+    Role,
+    describe_columns,
+    learn_roles,
+)
+from balance_cli.settings import Columns
+from balance_cli.tables.names import find_column, find_columns
 from balance_cli.tables.table import Table
-
-TARGET: Verdict = ("target", "the target")
-
-
-@dataclass(frozen=True)
-class File:
-    path: str
-    opened: Opened
-    record: Record | None
-
-    @property
-    def name(self) -> str:
-        return self.opened.table.name
-
-    @property
-    def intact(self) -> bool:
-        """Whether the file is exactly what its record describes."""
-        return self.record is not None and self.record.hash == self.opened.content_hash()
-
-    @property
-    def role(self) -> str | None:
-        return self.record.role if self.record else None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    file: File
+    input: Input
     table: Table  # the labelled rows
     labels: Labels
-    settled: dict[str, Verdict]  # roles that the user or the record has fixed
-    bins_asked: str
+    settled: Schema  # by the record and the user; `schema` adds the roles that they leave open
 
     def take(self, rows: Rows) -> "Dataset":
         return replace(self, table=self.table.subset(rows), labels=self.labels.take(rows))
 
-    def settling(self, roles: dict[str, Verdict]) -> "Dataset":
-        """With these roles too, where none is settled yet."""
-        return replace(self, settled=roles | self.settled)
+    def settling(self, roles: dict[str, Assignment]) -> "Dataset":
+        """With these roles too, unless the user has chosen others."""
+        chosen = {name: role for name, role in self.settled.roles.items() if role.by_user}
+        return replace(
+            self, settled=replace(self.settled, roles=self.settled.roles | roles | chosen)
+        )
 
-    def original_counts(self) -> Counts | None:
-        """Before any resampling, if the record says."""
-        original = self.file.record.original if self.file.record else {}
-        if not original or None in (labels := self.labels.index_of(list(original))):
-            return None
-        return np.bincount(np.array(labels), list(original.values()), len(self.labels.names))
+    @cached_property
+    def schema(self) -> Schema:
+        record, roles = self.input.record, self.settled.roles
+        names = [name for name in self.table.columns if name != self.labels.column]
+        if unknown := [name for name in names if name not in roles]:
+            origin_rows = record.splits[0].rows if record and record.splits else 0
+            roles = roles | learn_roles(
+                self._without_copies(), unknown, max(origin_rows, self.table.source.rows)
+            )
+        return replace(self.settled, roles={name: roles[name] for name in names})
 
-    @property
-    def splitting(self) -> Splitting:
-        """How the file was split, which its folds follow."""
-        if not (record := self.file.record):
-            return Splitting()
-        remembered = (record.group, record.time, record.date_format, record.duplicates)
-        return Splitting(None, *(cast(Any, value or None) for value in remembered))
+    def _without_copies(self) -> Table:
+        """For a column that an oversampled file's record lacks: among copies, an id seems none."""
+        record = self.input.record
+        if not record or not any(step.get("command") == "oversample" for step in record.steps):
+            return self.table
+        twins = first_twins(self.table, self.table.columns)
+        distinct = where(twins == every_row(len(twins)))
+        had_few_repeats = len(distinct) > 0.9 * sum(record.original.values())
+        return self.table.subset(distinct) if had_few_repeats else self.table
 
     @cached_property
     def columns(self) -> list[Column]:
-        splits = self.file.record.splits if self.file.record else []
-        origin_rows = splits[0].rows if splits else self.table.source.rows
-        settled = self.settled | {self.labels.column: TARGET}
-        if real := self._before_copying():
-            found = decide_roles(real, settled, origin_rows)
-            settled |= {c.name: (c.role, c.why) for c in found if c.role in ("id", "text")}
-        return decide_roles(self.table, settled, origin_rows)
-
-    def _before_copying(self) -> Table | None:
-        """The rows that `oversample` started from: among its copies, an id looks like none."""
-        record = self.file.record
-        if not record or not any(step["command"] == "oversample" for step in record.steps):
-            return None
-        twins = first_twins(self.table, self.table.columns)
-        distinct = where(twins == every_row(len(twins)))
-        # Rows that were mostly repeats to begin with have no id.
-        started_with = min(sum(record.before.values()), sum(record.original.values()))
-        return self.table.subset(distinct) if len(distinct) > 0.9 * started_with else None
+        """This reads every cell."""
+        profiles(self.table, self.table.columns)  # first, so that one pass serves the schema too
+        target = {self.labels.column: Assignment("target", "the target")}
+        return describe_columns(self.table, self.schema.roles | target)
 
     @cached_property
     def encoding(self) -> Encoding:
         return choose_encoding(self.table, self.columns)
 
     @property
+    def roles(self) -> dict[str, Assignment]:
+        """As every cell bears them out."""
+        return {c.name: Assignment(c.role, c.why) for c in self.columns if c.role != "target"}
+
+    @property
     def carried(self) -> dict[str, str]:
         """The role of each column that is neither the target nor a feature."""
-        return {c.name: c.role for c in self.columns if c.role not in (*FEATURE_ROLES, "target")}
+        return {name: role for name, (role, _) in self.roles.items() if role not in FEATURE_ROLES}
+
+    def original_counts(self) -> Counts | None:
+        """Before any resampling, if the record says."""
+        original = self.input.record.original if self.input.record else {}
+        if not original or None in (labels := self.labels.index_of(list(original))):
+            return None
+        return np.bincount(np.array(labels), list(original.values()), len(self.labels.names))
 
 
-@contextmanager
-def open_file(path: str, reading: Reading) -> Iterator[File]:
-    record = read_record(path)
-    with open_table(path, reading, record) as opened:
-        yield File(path, opened, record)
-
-
-def load_dataset(file: File, given: Input, like: Dataset | None = None) -> Dataset:
-    """`like` is a file read before this one, whose target and bins stand in for missing ones."""
-    table, record = file.opened.table, file.record
-    typed = given.target.target or (like and like.labels.column) or (record and record.target)
-    if not typed:
+def load_dataset(input: Input, columns: Columns, like: Schema | None = None) -> Dataset:
+    """`like` is from a table read before this one, and has the first say on target and bins."""
+    table, schemas = input.table, [schema for schema in (like, input.record) if schema]
+    if not columns.target and not schemas:
         raise UsageError(
-            f"{file.name} has no record to name its target.",
+            f"{input.name} has no record to name its target.",
             f"Pass -t COLUMN. Its columns are {listed(table.columns, 30)}.",
         )
-    target = find_column(table, typed, "--target")
-    labels, bins_asked = _labels(file, target, given.target, like)
+    target = find_column(table, columns.target or schemas[0].target, "--target")
+    fixed = next((s for s in schemas if s.bins and (s is like or s.target == target)), None)
+    labels = _labels(table, target, columns.bins, fixed)
     if len(unlabelled := where(labels.codes == UNLABELLED)):
-        _allow_unlabelled(table, target, unlabelled, given.target)
+        _allow_unlabelled(table, target, unlabelled, columns.drop_unlabelled)
         rows = where(labels.codes != UNLABELLED)
         table, labels = table.subset(rows), labels.take(rows)
-    return Dataset(file, table, labels, _settled_roles(file, target, given.roles), bins_asked)
+    settled = Schema(
+        target=target,
+        bins=labels.edges or [],
+        bins_asked=fixed.bins_asked if fixed else columns.bins or "",
+        roles=_recorded_roles(input) | _flagged_roles(table, target, columns),
+    )
+    if input.record:
+        settled = settled.split_by(input.record.splitting)
+    return Dataset(input, table, labels, settled)
 
 
-def _labels(file: File, target: str, given: Target, like: Dataset | None) -> tuple[Labels, str]:
-    table, record = file.opened.table, file.record
-    edges, asked = None, given.bins or ""
-    if like and like.labels.edges:
-        edges, asked = like.labels.edges, like.bins_asked
-    elif record and record.bins and record.target == target:
-        edges, asked = record.bins, record.bins_asked
-    if not edges and not asked:
-        return read_labels(table, target), ""
+def _labels(table: Table, target: str, bins: str | None, fixed: Schema | None) -> Labels:
+    if not bins and not fixed:
+        return read_labels(table, target)
     values = read_numbers(table, target, "--bins")
-    if edges and given.bins not in (None, asked) and find_edges(given.bins or "", values) != edges:
+    edges = fixed.bins if fixed else find_edges(bins or "", values)
+    if bins and fixed and bins != fixed.bins_asked and find_edges(bins, values) != edges:
         raise UsageError(
-            f"the bins of {file.name} were fixed by --bins {asked} when it was made.",
+            f"the bins of {table.name} were fixed by --bins {fixed.bins_asked} when it was made.",
             "Drop --bins, or split the original file again with the new ones.",
         )
-    return binned(target, values, edges or find_edges(asked, values), table.source.reading), asked
+    return binned(target, values, edges, table.source.reading)
 
 
-def _allow_unlabelled(table: Table, target: str, rows: Rows, given: Target) -> None:
+def _allow_unlabelled(table: Table, target: str, rows: Rows, drop: bool) -> None:
     if len(rows) == len(table):
         raise InputError(f"{quoted(target)} is empty in {table.name}.", "Is it the right column?")
-    if given.drop_unlabelled:
+    if drop:
         note(f"Left out {counted(len(rows), 'unlabelled row')} of {table.name}.")
         return
-    cell = str(table.subset(rows[:1]).head([target], 1).column(0)[0].as_py() or "").strip()
+    cell = str(table.cell(rows[0], target) or "").strip()
     others = f" (and {counted(len(rows) - 1, 'other row')})" if len(rows) > 1 else ""
     raise InputError(
         f"{table.position(rows[0])}{others} has no label in {quoted(target)}.",
@@ -164,27 +149,39 @@ def _allow_unlabelled(table: Table, target: str, rows: Rows, given: Target) -> N
     )
 
 
-def _settled_roles(file: File, target: str, roles: Roles) -> dict[str, Verdict]:
-    table = file.opened.table
-    flagged: dict[str, Verdict] = {}
+def _recorded_roles(input: Input) -> dict[str, Assignment]:
+    """Unresampled rows that were edited, or are now read another way, are looked at afresh."""
+    if not (record := input.record):
+        return {}
+    reading = input.table.source.reading
+    read_alike = reading.na == record.reading.na and (
+        not input.table.source.layout or reading.decimal == record.reading.decimal
+    )
+    if record.role == "resampled" or (input.intact and read_alike):
+        return record.roles
+    # An id stays one: rows that were sorted or thinned out can no longer show it.
+    return {name: a for name, a in record.roles.items() if a.by_user or a.role == "id"}
+
+
+def _flagged_roles(table: Table, target: str, columns: Columns) -> dict[str, Assignment]:
     flags: dict[Role, tuple[str, list[str]]] = {
-        "ignored": ("--ignore", roles.ignore),
-        "category": ("--categorical", roles.categorical),
-        "number": ("--numeric", roles.numeric),
+        "ignored": ("--ignore", columns.ignore),
+        "category": ("--categorical", columns.categorical),
+        "number": ("--numeric", columns.numeric),
     }
+    roles = {target: Assignment("target", "--target")}
     for role, (flag, typed) in flags.items():
         for name in find_columns(table, typed, flag):
-            other = "--target" if name == target else flagged.setdefault(name, (role, flag))[1]
-            if other != flag:
+            if (other := roles.setdefault(name, Assignment(role, flag)).why) != flag:
                 raise UsageError(f"{quoted(name)} is named by {other} and {flag}.", "Choose one.")
-    recorded = file.record.roles if file.record else {}
-    return {name: (cast(Role, role), why) for name, (role, why) in recorded.items()} | flagged
+    del roles[target]
+    return roles
 
 
 def require_two_classes(data: Dataset) -> None:
     if np.count_nonzero(data.labels.counts) < 2:
         only = quoted(data.labels.names[int(data.labels.counts.argmax())])
         raise InputError(
-            f"{quoted(data.labels.column)} has one class only in {data.file.name}: {only}.",
+            f"{quoted(data.labels.column)} has one class only in {data.input.name}: {only}.",
             "Choose other --bins." if data.labels.edges else "Is it the right column?",
         )

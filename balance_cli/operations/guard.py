@@ -4,35 +4,36 @@ import os
 from collections.abc import Sequence
 
 from balance_cli.errors import InputError, LeakError, UsageError
-from balance_cli.operations.dataset import File
+from balance_cli.operations.inputs import Input
 from balance_cli.runtime.remarks import warn
-from balance_cli.settings import ResampleOutputs
+from balance_cli.schema.records import SUFFIX, Record, read_record, record_path
 from balance_cli.tables import storage
-from balance_cli.tables.records import SUFFIX, Record, read_record, record_path
 
 _KIND = {"test": "a test", "valid": "a validation", "train": "a train", "resampled": "a resampled"}
 
 
-def _is(file: File) -> str:
-    return f"{file.name} is {_KIND[str(file.role)]} file"
+def _is(file: Input) -> str:
+    return f"{file.name} is {_KIND[str(file.purpose)]} file"
 
 
-def _unless_replaced(file: File) -> str:
-    return "" if file.intact else f" If it now holds other data, delete {record_path(file.path)}."
+def _unless_replaced(file: Input) -> str:
+    if file.intact or not file.where_recorded:
+        return ""
+    return f" If it now holds other data, delete {file.where_recorded}."
 
 
-def allow_resampling(file: File, outputs: ResampleOutputs) -> None:
-    if file.record and file.record.held_out:
+def allow_resampling(file: Input, assume_train: bool, splits_first: bool) -> None:
+    if file.held_out:
         raise LeakError(
             f"{_is(file)}, and resampling it would make every score meaningless.",
             f"Resample the train file instead.{_unless_replaced(file)}",
         )
-    if outputs.test_out and file.record:
+    if splits_first and file.record:
         raise LeakError(
             f"{_is(file)} already, so --test-out would split it a second time.",
             f"Drop --test-out, or start from the original file.{_unless_replaced(file)}",
         )
-    if not (outputs.test_out or outputs.assume_train or file.intact):
+    if not (splits_first or assume_train or file.intact):
         why = "has changed since its record was written" if file.record else "has no record"
         raise LeakError(
             f"{file.name} {why}, so it may hold rows that you will test on.",
@@ -41,30 +42,30 @@ def allow_resampling(file: File, outputs: ResampleOutputs) -> None:
         )
 
 
-def allow_split(file: File) -> None:
-    if file.role == "resampled":
+def allow_split(file: Input) -> None:
+    if file.purpose == "resampled":
         raise LeakError(
             f"{_is(file)}: copies or blends of its test rows would be left in the train file.",
             f"Split the original file, then resample the train file.{_unless_replaced(file)}",
         )
-    if file.record and file.record.held_out:
+    if file.held_out:
         raise LeakError(
             f"{_is(file)}, and splitting it would turn held-out rows into training rows.",
             f"For three parts, split the original file with --valid.{_unless_replaced(file)}",
         )
 
 
-def allow_training(file: File, cross_validates: bool) -> None:
-    if file.record and file.record.held_out:
+def allow_training(file: Input, cross_validates: bool) -> None:
+    if file.held_out:
         raise LeakError(f"{_is(file)}, and no model may learn from it.", "Pass it as --test.")
-    if cross_validates and file.role == "resampled":
+    if cross_validates and file.purpose == "resampled":
         raise LeakError(
             f"{_is(file)}: folds cut from it would share copies and blends of the same rows.",
             "To cross-validate or tune a threshold, run --compare on the train file.",
         )
 
 
-def allow_testing(test: File, may_have_changed: bool = False) -> None:
+def allow_testing(test: Input, may_have_changed: bool = False) -> None:
     if test.record and not test.record.held_out:
         raise LeakError(
             f"{_is(test)}, so scores on it would say nothing about new data.",
@@ -74,11 +75,11 @@ def allow_testing(test: File, may_have_changed: bool = False) -> None:
         warn(f"{test.name} has changed since `balance split` wrote it.")
 
 
-def allow_pair(train: File, test: File) -> None:
+def allow_pair(train: Input, test: Input) -> None:
     """Refuse a test file whose rows the train file may hold."""
-    hashes = {train.opened.content_hash(), train.record.origin if train.record else ""}
+    hashes = {train.content_hash(), train.record.origin if train.record else ""}
     ours, theirs = (file.record.splits if file.record else [] for file in (train, test))
-    inside = [split.source for split in theirs] + [test.opened.content_hash()]
+    inside = [split.source for split in theirs] + [test.content_hash()]
     if hashes & set(inside) or (ours and ours == theirs[: len(ours)]):
         raise LeakError(
             f"{train.name} was made from rows that include those of {test.name}.",
@@ -94,6 +95,11 @@ def allow_pair(train: File, test: File) -> None:
         if (mine.id, mine.source) != (other.id, other.source):
             warn(f"{train.name} and {test.name} were split from different files.")
             break
+
+
+def allow_inputs(paths: Sequence[str]) -> None:
+    if len(set(paths)) < len(paths):
+        raise UsageError("a file is named twice.", "Name each once.")
 
 
 def allow_outputs(

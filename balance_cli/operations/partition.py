@@ -7,7 +7,6 @@ import numpy as np
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.operations.dataset import Dataset
-from balance_cli.operations.outcome import Document
 from balance_cli.runtime.remarks import counted, listed, quoted, warn
 from balance_cli.sampling.arrays import Codes, Rows, every_row, where
 from balance_cli.sampling.chance import Chance
@@ -15,22 +14,39 @@ from balance_cli.sampling.quotas import parse_share
 from balance_cli.sampling.splits.chronological import periods
 from balance_cli.sampling.splits.stratified import stratified_parts
 from balance_cli.sampling.splits.units import without_natural_repeats
+from balance_cli.schema.bins import binned, find_edges
+from balance_cli.schema.identity import first_twins, row_groups
+from balance_cli.schema.roles import Assignment
+from balance_cli.schema.times import read_times
 from balance_cli.settings import Splitting
-from balance_cli.tables.columns.bins import binned, find_edges
-from balance_cli.tables.columns.identity import first_twins, row_groups
-from balance_cli.tables.columns.names import find_column
-from balance_cli.tables.columns.times import read_times
+from balance_cli.tables.names import find_column
 
 HELD_OUT_SHARE = "0.2"
 IN_TIME_ORDER = ["train", "valid", "test"]
 
 
 @dataclass(frozen=True)
+class Repeats:
+    repeats: int
+    together: int
+    spread: int
+
+
+@dataclass(frozen=True)
+class Separation:
+    """What kept rows together or apart."""
+
+    group: str | None = None
+    groups: int | None = None
+    time: str | None = None
+    duplicates: Repeats | None = None
+
+
+@dataclass(frozen=True)
 class Partition:
-    data: Dataset  # with the group or time column settled, and bins from the train rows
-    splitting: Splitting  # with column names as the file spells them
+    data: Dataset  # its schema says how it was cut, and has bins from the train rows
     cuts: list[dict[str, Rows]]  # rows by role: one cut, or one per fold
-    details: Document
+    separation: Separation
 
 
 def check_splitting(splitting: Splitting) -> None:
@@ -57,17 +73,18 @@ def hold_out(
     data: Dataset, splitting: Splitting, shares: dict[str, Fraction], seed: int
 ) -> Partition:
     roles = sorted(shares, key=IN_TIME_ORDER.index) if splitting.time else list(shares)
-    data, splitting, parts, details = _assign(data, splitting, [shares[r] for r in roles], seed)
+    data, parts, separation = _assign(data, splitting, [shares[r] for r in roles], seed)
     cut = {role: where(parts == roles.index(role)) for role in shares}
-    _check_classes(data, splitting, cut, "")
-    return Partition(data, splitting, [cut], details)
+    _check_classes(data, cut, "")
+    return Partition(data, [cut], separation)
 
 
 def make_folds(data: Dataset, splitting: Splitting, folds: int, seed: int) -> Partition:
     if folds > len(data.table) // 2:
-        raise InputError(f"{data.file.name} has too few rows for {folds} folds.", "Lower --folds.")
-    count = folds + bool(splitting.time)  # time folds chain forward from a first, train-only period
-    data, splitting, parts, details = _assign(data, splitting, [Fraction(1, count)] * count, seed)
+        raise InputError(f"{data.input.name} has too few rows for {folds} folds.", "Lower --folds.")
+    # Time folds chain forward from a first period, which is only trained on.
+    count = folds + 1 if splitting.time else folds
+    data, parts, separation = _assign(data, splitting, [Fraction(1, count)] * count, seed)
     cuts = [
         {
             "train": where(parts < part if splitting.time else parts != part),
@@ -76,28 +93,32 @@ def make_folds(data: Dataset, splitting: Splitting, folds: int, seed: int) -> Pa
         for part in range(count - folds, count)
     ]
     for cut in cuts:
-        _check_classes(data, splitting, cut, " of some folds")
-    return Partition(data, splitting, cuts, details)
+        _check_classes(data, cut, " of some folds")
+    return Partition(data, cuts, separation)
 
 
 def _assign(
     data: Dataset, splitting: Splitting, shares: list[Fraction], seed: int
-) -> tuple[Dataset, Splitting, Codes, Document]:
+) -> tuple[Dataset, Codes, Separation]:
     chance = Chance(seed).about("split")
     if splitting.time:
         column = _key_column(data, splitting.time, "--time")
         parts = periods(read_times(data.table, column, splitting.date_format), shares)
-        data = _binned_by(data, where(parts == 0)).settling({column: ("ignored", "--time")})
-        return data, replace(splitting, time=column), parts, {"time": column}
-    if splitting.group:
+        data = _binned_by(data, where(parts == 0)).settling(
+            {column: Assignment("ignored", "--time")}
+        )
+        splitting, separation = replace(splitting, time=column), Separation(time=column)
+    elif splitting.group:
         column = _key_column(data, splitting.group, "--group")
         groups = _groups(data, column)
         parts = stratified_parts(data.labels.codes, shares, groups, chance)
         count = int(np.count_nonzero(groups == every_row(len(groups))))
-        data = data.settling({column: ("ignored", "--group")})
-        return data, replace(splitting, group=column), parts, {"group": column, "groups": count}
-    parts, counts = _keeping_twins(data, splitting.duplicates or "auto", shares, chance)
-    return data, splitting, parts, {"duplicates": counts}
+        data = data.settling({column: Assignment("ignored", "--group")})
+        splitting, separation = replace(splitting, group=column), Separation(column, count)
+    else:
+        parts, repeats = _keeping_twins(data, splitting.duplicates or "auto", shares, chance)
+        separation = Separation(duplicates=repeats)
+    return replace(data, settled=data.settled.split_by(splitting)), parts, separation
 
 
 def _key_column(data: Dataset, typed: str, flag: str) -> str:
@@ -108,11 +129,12 @@ def _key_column(data: Dataset, typed: str, flag: str) -> str:
 
 def _binned_by(data: Dataset, rows: Rows) -> Dataset:
     """Quantile edges from the past alone, unless an earlier split has fixed them."""
-    labels, record = data.labels, data.file.record
+    labels, record = data.labels, data.input.record
     if labels.values is None or (record and record.bins):
         return data
-    edges = find_edges(data.bins_asked, labels.values[rows])
-    return replace(data, labels=binned(labels.column, labels.values, edges, labels.reading))
+    edges = find_edges(data.settled.bins_asked, labels.values[rows])
+    labels = binned(labels.column, labels.values, edges, labels.reading)
+    return replace(data, labels=labels, settled=replace(data.settled, bins=edges))
 
 
 def _groups(data: Dataset, column: str) -> Rows:
@@ -134,25 +156,25 @@ def _groups(data: Dataset, column: str) -> Rows:
 
 def _keeping_twins(
     data: Dataset, mode: str, shares: list[Fraction], chance: Chance
-) -> tuple[Codes, Document]:
+) -> tuple[Codes, Repeats]:
     columns, codes = data.table.columns, data.labels.codes
     if mode == "together":
-        columns = [column.name for column in data.columns if column.role != "id"]
+        columns = [data.labels.column, *(n for n, a in data.schema.roles.items() if a.role != "id")]
     twin, single = first_twins(data.table, columns), every_row(len(codes))
     units, repeats = twin, int(np.count_nonzero(twin != single))
     if repeats and mode != "together":
         units = single if mode == "apart" else without_natural_repeats(twin, codes, shares[1])
     together = int(np.count_nonzero(units != single))
     parts = stratified_parts(codes, shares, units if together else None, chance)
-    return parts, {"repeats": repeats, "together": together, "spread": repeats - together}
+    return parts, Repeats(repeats, together, repeats - together)
 
 
-def _check_classes(data: Dataset, splitting: Splitting, cut: dict[str, Rows], of: str) -> None:
-    labels = data.labels
+def _check_classes(data: Dataset, cut: dict[str, Rows], of: str) -> None:
+    labels, splitting = data.labels, data.settled.splitting
     for role, rows in cut.items():
         if not len(rows):
             raise InputError(
-                f"{data.file.name} has too few rows or groups to fill the {role} part{of}.",
+                f"{data.input.name} has too few rows or groups to fill the {role} part{of}.",
                 "Ask for fewer parts, or gather more rows.",
             )
         absent = (labels.take(rows).counts == 0) & (labels.counts > 0)

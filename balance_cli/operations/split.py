@@ -1,84 +1,140 @@
-"""`balance split`."""
+"""Train, test and validation parts, or folds."""
 
-import os
-from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from xxhash import xxh3_64
 
 from balance_cli.errors import UsageError
 from balance_cli.operations import guard
-from balance_cli.operations.dataset import load_dataset, open_file, require_two_classes
-from balance_cli.operations.outcome import Document, Outcome
+from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
+from balance_cli.operations.inputs import Input
 from balance_cli.operations.partition import (
     HELD_OUT_SHARE,
+    Partition,
+    Separation,
     check_splitting,
     hold_out,
     holdout_shares,
     make_folds,
 )
-from balance_cli.operations.publishing import Product, describe, part_products, stage
+from balance_cli.operations.products import Product
+from balance_cli.output.apply import Output
+from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
 from balance_cli.runtime.remarks import quoted, warn
-from balance_cli.settings import Input, SplitOutputs, Splitting
-from balance_cli.tables import storage
-from balance_cli.tables.columns.names import folded
-from balance_cli.tables.output.staging import staging
+from balance_cli.sampling.arrays import Rows
+from balance_cli.sampling.plan import Plan
+from balance_cli.schema.identity import fingerprint
+from balance_cli.schema.records import Record, Schema, Split
+from balance_cli.settings import Columns, Splitting, Validating
+from balance_cli.tables.names import folded
 
 
-def split(path: str, given: Input, splitting: Splitting, to: SplitOutputs, seed: int) -> Outcome:
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    path: str | None = None  # once it has been written
+    rows: int
+    classes: dict[str, int]
+
+    @staticmethod
+    def of(product: Product) -> "Part":
+        return Part(rows=len(product.output.plan), classes=product.record.after)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitResult(Result):
+    command: str = "split"
+    file: str
+    target: str
+    classes: dict[str, int]
+    parts: dict[str, Part]  # "train", "test" and "valid", or "fold-1.train" and so on
+    bins: list[float] | None = None
+    separation: Separation = field(metadata=MERGED_IN_JSON)
+    products: dict[str, Product] = field(repr=False, metadata=NOT_IN_JSON)
+
+
+def split(
+    input: Input,
+    columns: Columns,
+    splitting: Splitting,
+    validating: Validating,
+    seed: int,
+    with_valid: bool,
+) -> SplitResult:
     check_splitting(splitting)
-    _check_outputs(splitting, to)
-    shares = holdout_shares(splitting, to.valid and (to.valid_size or HELD_OUT_SHARE))
-    with open_file(path, given.reading) as file:
-        guard.allow_split(file)
-        folds = range(1, (to.folds or 0) + 1)
-        cuts = [_fold_paths(path, to, fold) for fold in folds] or [_part_paths(path, to)]
-        if to.folds:
-            guard.warn_of_leftover(_fold_paths(path, to, to.folds + 1)["train"])
-        held_out = [name for cut in cuts for role, name in cut.items() if role != "train"]
-        train = [cut["train"] for cut in cuts]
-        guard.allow_outputs([path], held_out, train)
-        data = load_dataset(file, given)
-        require_two_classes(data)
-        splitting = _following(data.splitting, splitting)
-        if to.folds:
-            partition = make_folds(data, splitting, to.folds, seed)
-        else:
-            partition = hold_out(data, splitting, shares, seed)
-
-        products: dict[str, Product] = {}
-        for number, (cut, paths) in enumerate(zip(partition.cuts, cuts, strict=True), 1):
-            step: Document = {f"{role}_size": float(shares[role]) for role in [*shares][1:]}
-            step = {"fold": number, "folds": to.folds} if to.folds else step
-            for role, product in part_products(partition, cut, paths, step, seed).items():
-                products[f"fold-{number}.{role}" if to.folds else role] = product
-        if to.out_dir and not storage.is_remote(to.out_dir):
-            with suppress(FileExistsError):
-                os.makedirs(to.out_dir)
-        with staging() as area:
-            stage(data, list(products.values()), area)
-
+    valid_size = validating.valid_size or (HELD_OUT_SHARE if with_valid else None)
+    folds, shares = validating.folds, holdout_shares(splitting, valid_size)
+    if folds and (splitting.test_size or valid_size):
+        raise UsageError(
+            "--folds sizes its own parts.", "Hold out a test file first, then cut the train file."
+        )
+    guard.allow_split(input)
+    data = load_dataset(input, columns)
+    require_two_classes(data)
+    splitting = _following(data.settled.splitting, splitting)
+    if folds:
+        partition, parts = make_folds(data, splitting, folds, seed), {}
+        for fold, cut in enumerate(partition.cuts, 1):
+            step = {"fold": fold, "folds": folds}
+            for role, part in _parts(
+                partition.data, partition.data.schema, cut, step, seed
+            ).items():
+                parts[f"fold-{fold}.{role}"] = part
+    else:
+        partition = hold_out(data, splitting, shares, seed)
+        parts = held_out_parts(partition, shares, seed)
     labels = partition.data.labels
-    return Outcome(
-        {
-            "command": "split",
-            "file": path,
-            "target": labels.column,
-            "classes": labels.named(labels.counts),
-            "parts": {name: describe(product) for name, product in products.items()},
-            **({"bins": labels.edges} if labels.edges else {}),
-            **partition.details,
-        }
+    return SplitResult(
+        file=input.key,
+        target=labels.column,
+        classes=labels.named(labels.counts),
+        parts={name: Part.of(product) for name, product in parts.items()},
+        products=parts,
+        bins=labels.edges,
+        separation=partition.separation,
     )
 
 
-def _check_outputs(splitting: Splitting, to: SplitOutputs) -> None:
-    if bool(to.folds) != bool(to.out_dir):
-        raise UsageError("--folds and --out-dir go together.", "Try --folds 5 --out-dir folds.")
-    if to.folds and (to.train or to.test or to.valid or splitting.test_size):
-        raise UsageError(
-            "--folds names and sizes its own files.",
-            "Hold out a test file first, then cut the train file into folds.",
-        )
-    if to.valid_size and not to.valid:
-        raise UsageError("--valid-size applies only with --valid FILE.", "Add that, or drop it.")
+def held_out_parts(partition: Partition, shares: dict[str, Any], seed: int) -> dict[str, Product]:
+    """All parts get the schema of the train rows, so that held-out ones have no say in it."""
+    (cut,) = partition.cuts
+    step = {f"{role}_size": float(share) for role, share in shares.items() if role != "train"}
+    return _parts(partition.data, partition.data.take(cut["train"]).schema, cut, step, seed)
+
+
+def _parts(
+    data: Dataset, schema: Schema, cut: dict[str, Rows], step: dict[str, Any], seed: int
+) -> dict[str, Product]:
+    labels, whole = data.labels, data.input.table
+    recognised = fingerprint(whole)
+    identity = xxh3_64(recognised.encode())
+    for role, rows in cut.items():
+        identity.update(role.encode() + data.table.in_source(rows).astype("<i4").tobytes())
+    entry = Split(identity.hexdigest(), "", recognised, data.input.content_hash(), len(whole))
+    parts = {}
+    for role, rows in cut.items():
+        classes = labels.named(labels.take(rows).counts)
+        record = next_record(data, data.input.record, schema, {"command": "split", **step}, seed)
+        splits = [*record.splits, replace(entry, part=role)]
+        record = replace(record, role=role, after=classes, splits=splits)  # type: ignore[arg-type]
+        parts[role] = Product(Output(data.table, Plan(rows), labels), record)
+    return parts
+
+
+def next_record(
+    data: Dataset, earlier: Record | None, schema: Schema, step: dict[str, Any], seed: int
+) -> Record:
+    """What a table inherits when this step makes it from `data`."""
+    before = data.labels.named(data.labels.counts)
+    if earlier is None:
+        earlier = Record(target="", role="train", hash="", before={}, after={}, seed=0, steps=[])
+    return replace(
+        earlier.with_schema(schema),
+        before=before,
+        seed=seed,
+        steps=[*earlier.steps, step],
+        original=earlier.original if earlier.target == schema.target else {},
+    )
 
 
 def _following(earlier: Splitting, asked: Splitting) -> Splitting:
@@ -93,16 +149,3 @@ def _following(earlier: Splitting, asked: Splitting) -> Splitting:
     if column and folded(column) != folded(asked.group or asked.time or ""):
         warn(f"The earlier split kept {quoted(column)} apart, and this one does not.")
     return asked
-
-
-def _part_paths(path: str, to: SplitOutputs) -> dict[str, str]:
-    if storage.is_stream(path) and not (to.train and to.test):
-        raise UsageError("a pipe has no name to give its parts.", "Pass --train and --test.")
-    paths = {"train": to.train, "test": to.test} | ({"valid": to.valid} if to.valid else {})
-    return {role: name or storage.tagged(path, role) for role, name in paths.items()}
-
-
-def _fold_paths(path: str, to: SplitOutputs, fold: int) -> dict[str, str]:
-    ending = "".join(storage.suffixes(path)[1:]) + "/" * storage.is_folder(path) or ".csv"
-    folder = str(to.out_dir).rstrip("/")
-    return {role: f"{folder}/fold-{fold}.{role}{ending}" for role in ("train", "valid")}

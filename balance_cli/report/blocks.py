@@ -1,5 +1,6 @@
 """A report before it has a format. All strings are plain text; each renderer escapes them."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -14,13 +15,21 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     header: list[str]
     rows: list[list[str]]
     align: str = "l"  # l or r per column; the rest are r
 
 
-Block = Line | Grid
+Block = Line | TextTable
+VERDICT = Line("Verdict", "heading")
+
+
+def with_notes(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Notes go before the closing part, so that a report ends with its answer or next step."""
+    closes = (b is VERDICT or (isinstance(b, Line) and b.kind == "command") for b in blocks)
+    at = [*closes, True].index(True)
+    return [*blocks[:at], *map(Line, notes), *blocks[at:]]
 
 
 def visible(text: str) -> str:
@@ -28,14 +37,16 @@ def visible(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def figure(value: float | None, sign: str = "") -> str:
-    if value is None:
+def figure(value: float, sign: str = "") -> str:
+    if math.isnan(value):
         return "n/a"
     return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.3f}"
 
 
-def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return "n/a"
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
 def ratio(counts: dict[str, int]) -> str:

@@ -1,14 +1,19 @@
-"""`--report` and `--plot`."""
+"""`--save-predictions`, `--report` and `--plot`."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
 
 from balance_cli.errors import InputError, UsageError
-from balance_cli.operations.outcome import Outcome
-from balance_cli.report.blocks import Block
+from balance_cli.evaluation.curves import trace
+from balance_cli.evaluation.results import Evaluation
+from balance_cli.operations import guard
+from balance_cli.output.columns import write_columns
+from balance_cli.output.staging import Staging
+from balance_cli.report.blocks import Line
 from balance_cli.report.pages import html, markdown
+from balance_cli.report.predictions import prediction_columns
 from balance_cli.report.scores import evaluate_report
-from balance_cli.tables.output.staging import staging
+from balance_cli.settings import Saving, options_given
 
 REPORTS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
 PLOTS = {"png": "png", "svg": "svg"}
@@ -21,41 +26,48 @@ def _format(path: str | None, flag: str, known: dict[str, str]) -> str | None:
     return known[suffix] if path else None
 
 
-def check_files(report: str | None, plot: str | None) -> None:
+def check_files(saving: Saving, inputs: Sequence[str]) -> None:
     """Before any model is fitted, so that a slip costs no time."""
-    draws = _format(report, "--report", REPORTS) == "html"
-    if (_format(plot, "--plot", PLOTS) or draws) and not find_spec("matplotlib"):
+    draws = _format(saving.report, "--report", REPORTS) == "html"
+    if (_format(saving.plot, "--plot", PLOTS) or draws) and not find_spec("matplotlib"):
         raise InputError(
             "pictures need the `plot` extra.",
             'Run pip install ".[plot]" in a clone of balance, or use --report FILE.md.',
         )
+    guard.allow_outputs(inputs, others=list(options_given(saving).values()))
 
 
-def write_files(
-    outcome: Outcome, remarks: Sequence[Block], report: str | None, plot: str | None
-) -> None:
-    document = outcome.document
-    if plot and not outcome.curves:
-        raise InputError(
-            "--plot needs scores for rows of two classes, and these results have none.",
-            "Drop it, or use --report.",
-        )
-    title = f"Evaluation: {document['target']}"
-    blocks = [*evaluate_report(document, verdict_first=True), *remarks]
-    with staging() as area:
-        if plot:
-            area.write(plot, _picture(outcome, str(_format(plot, "--plot", PLOTS))))
-        if report and _format(report, "--report", REPORTS) == "md":
-            area.write(report, markdown(title, blocks).encode())
-        elif report:
-            svg = _picture(outcome, "svg", full=True).decode() if outcome.curves else "<svg"
-            inline = svg[svg.index("<svg") :] if outcome.curves else ""
-            area.write(report, html(title, blocks, inline).encode())
+def write_files(result: Evaluation, saving: Saving, area: Staging) -> None:
+    if saving.save_predictions:
+        write_columns(saving.save_predictions, prediction_columns(result), area)
+    if saving.plot:
+        if not (picture := _picture(result, str(_format(saving.plot, "--plot", PLOTS)))):
+            raise InputError(
+                "--plot needs scores for rows of two classes, and these results have none.",
+                "Drop it, or use --report.",
+            )
+        area.write(saving.plot, picture)
+    if saving.report:
+        area.write(saving.report, _page(result, saving.report).encode())
 
 
-def _picture(outcome: Outcome, format: str, full: bool = False) -> bytes:
+def _page(result: Evaluation, path: str) -> str:
+    """It has no standard error beside it, so it ends with the warnings."""
+    title, blocks = f"Evaluation: {result.target}", evaluate_report(result, verdict_first=True)
+    blocks += [Line(f"Gate missed: {gate}.", "warning") for gate in result.missed]
+    blocks += [Line(text, "warning") for text in result.warnings]
+    blocks += [Line(text, "aside") for text in result.notes]
+    if _format(path, "--report", REPORTS) == "md":
+        return markdown(title, blocks)
+    svg = _picture(result, "svg", full=True).decode()
+    return html(title, blocks, svg[svg.find("<svg") :])
+
+
+def _picture(result: Evaluation, format: str, full: bool = False) -> bytes:
+    """Nothing, if no result has scores to draw."""
     from balance_cli.report.plots import draw
 
-    on_folds = "cv" in outcome.document or outcome.document["scored_on"] == "folds"
-    source = "out-of-fold rows" if on_folds else outcome.document["test"]
-    return draw(outcome.curves, source, format, full)
+    drawn = result.comparison.out_of_fold if result.comparison else result.predictions
+    curves = {name: curve for name, predictions in drawn.items() if (curve := trace(predictions))}
+    source = result.test if result.test and not result.comparison else "out-of-fold rows"
+    return draw(curves, source, format, full) if curves else b""

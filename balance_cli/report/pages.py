@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from balance_cli.report.blocks import Block, Grid, visible
+from balance_cli.report.blocks import Block, TextTable, visible
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -24,7 +24,7 @@ svg { width: 100%; height: auto; margin-top: 1.5rem; }
 """
 
 
-def _sides(grid: Grid) -> str:
+def _sides(grid: TextTable) -> str:
     return grid.align.ljust(len(grid.header), "r")
 
 
@@ -38,7 +38,7 @@ def markdown(title: str, blocks: Sequence[Block]) -> str:
 
     parts = [f"## {text(title)}"]
     for block in blocks:
-        if isinstance(block, Grid):
+        if isinstance(block, TextTable):
             rule = [":--" if side == "l" else "--:" for side in _sides(block)]
             header, *rows = (
                 [text(cell) for cell in cells] for cells in (block.header, *block.rows)
@@ -71,7 +71,7 @@ def _text(plain: str) -> str:
 
 
 def _element(block: Block) -> str:
-    if not isinstance(block, Grid):
+    if not isinstance(block, TextTable):
         tag = {"heading": "h2", "command": "pre"}.get(block.kind, "p")
         return f'<{tag} class="{block.kind}">{_text(block.text)}</{tag}>'
 

@@ -1,8 +1,7 @@
 """Curves, drawn with matplotlib (the `plot` extra)."""
 
 import io
-import logging
-import warnings
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,17 +28,17 @@ SETTINGS: Any = {
 
 def draw(curves: Mapping[str, Curves], source: str, format: str, full: bool = False) -> bytes:
     """ROC and precision-recall; if `full`, calibration and the threshold trade-off as well."""
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    with rc_context(SETTINGS), warnings.catch_warnings(action="ignore"):
+    with rc_context(SETTINGS):
         figure = Figure(figsize=(10, 9.2 if full else 5.2), layout="constrained")
-        axes = figure.subplots(1 + full, 2, squeeze=False).ravel()
+        axes = figure.subplots(2 if full else 1, 2, squeeze=False).ravel()
         lines = _ranking_curves(axes[0], axes[1], curves)
         name, first = next(iter(curves.items()))
         if full:
             _calibration(axes[2], curves)
             _trade_off(axes[3], name, first)
         figure.suptitle(visible(f"Class {first.label}, on {source}. Dots mark the threshold used."))
-        labels = [visible(name).replace("_", "\u200b_", name.startswith("_")) for name in curves]
+        # A legend would leave out a name that starts with an underscore.
+        labels = [re.sub("^_", "\u200b_", visible(name)) for name in curves]
         figure.legend(lines, labels, loc="outside lower center", ncols=4, frameon=False)
         image = io.BytesIO()
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type")) if format == "svg" else None

@@ -1,15 +1,14 @@
 """The report of `evaluate`."""
 
+import math
 from collections.abc import Iterator
 
-from balance_cli.evaluation.metrics import BY_COUNTS, BY_ERROR, BY_RANK, label_of
-from balance_cli.operations.outcome import Document
-from balance_cli.report.blocks import Block, Grid, Line, figure, percent
+from balance_cli.evaluation.metrics import METRICS
+from balance_cli.evaluation.results import Comparison, Evaluation, Figures, Scores
+from balance_cli.report.blocks import VERDICT, Block, Line, TextTable, figure, percent
 from balance_cli.report.classes import SIDE_BY_SIDE, carried_line
 
 MAX_CONFUSION_CLASSES = 12
-VERDICT = Line("Verdict", "heading")
-OTHERS = ("mcc", "balanced_accuracy", "g_mean", "specificity", "brier")
 ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
@@ -17,41 +16,35 @@ RATES = {
     "corrected_rate": "  corrected",
     "calibrated_rate": "  calibrated",
 }
-ALWAYS_SHOWN = ("precision", "recall", "f1", "kappa")
-HEADLINE = (*BY_ERROR, *ALWAYS_SHOWN, *BY_RANK)
 
 
-def evaluate_report(document: Document, verdict_first: bool = False) -> list[Block]:
-    tables = _cross_validation(document) + _results(document)
-    for name, result in document["results"].items():
-        tables += _classes(document, name, result)
-    tables += _binary_confusion(document) + _agreement(document) + carried_line(document)
-    return _verdict(document) + tables if verdict_first else tables + _verdict(document)
+def evaluate_report(result: Evaluation, verdict_first: bool = False) -> list[Block]:
+    tables = _cross_validation(result.comparison, len(result.classes)) if result.comparison else []
+    tables += _results(result)
+    for name, scores in result.results.items():
+        tables += _classes(name, scores, binned=bool(result.bins))
+    tables += (
+        _binary_confusion(result) + _agreement(result.agreement) + carried_line(result.carried)
+    )
+    return _verdict(result) + tables if verdict_first else tables + _verdict(result)
 
 
-def _cross_validation(document: Document) -> list[Block]:
-    if not (cv := document.get("cv")):
-        return []
-    metric = document["metric"]
-    label = label_of(metric)
-    tuned = "untuned" in cv[document["best"]] and metric in BY_COUNTS
-    rows = []
-    for name, row in cv.items():
-        gain = interval = ""
-        if "gain" in row:
-            gain = figure(row["gain"], "+") + ("*" if row["beyond_noise"] else " ")
-            interval = "..".join(_short(end, "+") for end in row["gain_interval"])
-        before = [figure(row["untuned"][metric])] if tuned else []
-        cut = [f"{row['threshold']:.2g}"] if tuned else []
-        rows.append(
-            [name, *before, figure(row[metric]), *cut, figure(row["spread"]), gain, interval]
-        )
-    scores = ["at 0.5" if len(document["classes"]) == 2 else "untuned", "tuned", "cutoff"]
-    header = ["strategy", *(scores if tuned else [label]), "spread", "gain ", "95% interval"]
+def _cross_validation(found: Comparison, classes: int) -> list[Block]:
+    metric, label, rows = found.metric, METRICS[found.metric].label, []
+    for name, row in found.cv.items():
+        figures, gain = [figure(row.metrics[metric])], ["", ""]
+        if found.moves_threshold and row.untuned:
+            figures = [figure(row.untuned[metric]), *figures, f"{row.threshold:.2g}"]
+        if row.gain is not None and row.gain_interval:
+            interval = "..".join(_short(end, "+") for end in row.gain_interval)
+            gain = [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
+        rows.append([name, *figures, figure(row.spread), *gain])
+    tuned = ["at 0.5" if classes == 2 else "untuned", "tuned", "cutoff"]
+    header = ["strategy", *(tuned if found.moves_threshold else [label])]
     return [
-        Line(f"{label} in {document['folds']}-fold cross-validation, best first", "heading"),
-        Grid(header, rows),
-        Line(f"Gain is over {document['baseline']} on the same rows; * is beyond noise.", "aside"),
+        Line(f"{label} in {found.folds}-fold cross-validation, best first", "heading"),
+        TextTable([*header, "spread", "gain ", "95% interval"], rows),
+        Line(f"Gain is over {found.baseline} on the same rows; * is beyond noise.", "aside"),
     ]
 
 
@@ -59,54 +52,53 @@ def _short(value: float, sign: str = "") -> str:
     return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.2f}"
 
 
-def _results(document: Document) -> list[Block]:
-    rows = sum(document["classes"].values())
-    where = (
-        "out-of-fold rows" if document["scored_on"] == "folds" else f"rows of {document['test']}"
-    )
-    positive = document["positive"]
+def _results(result: Evaluation) -> list[Block]:
+    where = "out-of-fold rows" if result.scored_on == "folds" else f"rows of {result.test}"
     whose = "macro averages"
-    if positive is not None:
-        whose = f"positive class {positive} ({document['classes'][positive]:,} rows)"
+    if result.positive is not None:
+        whose = f"positive class {result.positive} ({result.classes[result.positive]:,} rows)"
+    rows = sum(result.classes.values())
     blocks: list[Block] = [Line(f"Scores on {rows:,} {where}, {whose}", "heading")]
-    names = list(document["results"])
-    models = document.get("models", [])
-    per_table = 2 if "bins" in document else SIDE_BY_SIDE  # errors can take many digits
+    names, models = list(result.results), result.models or []
+    per_table = 2 if result.bins else SIDE_BY_SIDE  # errors can take many digits
     for shown in (names[at : at + per_table] for at in range(0, len(names), per_table)):
-        figures = list(_metric_rows([document["results"][name] for name in shown]))
+        figures = list(_metric_rows([result.results[name] for name in shown]))
         header = [models[0] if len(models) == 1 else "", *shown]
-        blocks.append(Grid(header, figures, "l" * len(header)))
-    blocks.append(Line("In brackets: 95% bootstrap intervals.", "aside"))
-    return blocks
+        blocks.append(TextTable(header, figures, "l" * len(header)))
+    return [*blocks, Line("In brackets: 95% bootstrap intervals.", "aside")]
 
 
-def _metric_rows(results: list[Document]) -> Iterator[list[str]]:
-    def cell(result: Document, metric: str) -> str:
-        ends = result["intervals"].get(metric) if metric in HEADLINE else None
-        interval = f" ({_short(ends[0])}-{_short(ends[1])})" if ends else ""
-        return figure(result[metric]) + interval if metric in result else ""
-
-    for metric in (*HEADLINE, *OTHERS, *ADJUSTED):
-        label = ADJUSTED.get(metric) or label_of(metric)
-        if metric in ALWAYS_SHOWN or any(result.get(metric) is not None for result in results):
-            yield [label, *(cell(result, metric) for result in results)]
-    for rate, label in RATES.items():
-        if any(rate in result for result in results):
-            yield [label, *(percent(result[rate]) if rate in result else "" for result in results)]
-    if any(result["threshold"] is not None for result in results):
-        yield [
-            "threshold",
-            *("" if r["threshold"] is None else f"{r['threshold']:g}" for r in results),
-        ]
-    for key, label in (("untuned", "F1 untuned"), ("without_shared", "F1, unshared")):
-        if any(key in result for result in results):
-            yield [label, *(figure(r[key]["f1"]) if key in r else "" for r in results)]
+def _metric_rows(results: list[Scores]) -> Iterator[list[str]]:
+    for name, metric in METRICS.items():
+        headline = metric.shown == "with interval"
+        defined = any(not math.isnan(scores.metrics.get(name, math.nan)) for scores in results)
+        if metric.shown != "in JSON only" and (
+            defined or (headline and metric.reads == "decisions")
+        ):
+            yield [metric.label, *(_cell(scores, name, headline) for scores in results)]
+    rows = [
+        [label, *(spell(s.rates[key]) if key in s.rates else "" for s in results)]
+        for spell, labels in ((figure, ADJUSTED), (percent, RATES))
+        for key, label in labels.items()
+    ]
+    rows += [
+        ["threshold", *("" if s.threshold is None else f"{s.threshold:g}" for s in results)],
+        ["F1 untuned", *(figure(s.untuned.metrics["f1"]) if s.untuned else "" for s in results)],
+        ["F1, unshared", *(figure(f["f1"]) if (f := s.without_shared) else "" for s in results)],
+    ]
+    yield from (row for row in rows if any(row[1:]))
 
 
-def _classes(document: Document, name: str, result: Document) -> list[Block]:
+def _cell(scores: Scores, metric: str, with_interval: bool) -> str:
+    ends = scores.intervals.get(metric) if with_interval else None
+    interval = f" ({_short(ends[0])}-{_short(ends[1])})" if ends else ""
+    return figure(scores.metrics[metric]) + interval if metric in scores.metrics else ""
+
+
+def _classes(name: str, scores: Scores, binned: bool) -> list[Block]:
     """Per-class figures and the confusion matrix, where two classes' headline does not say it."""
-    classes = result["per_class"]
-    if len(classes) == 2 and "bins" not in document:
+    classes = scores.per_class
+    if len(classes) == 2 and not binned:
         return []
     first = next(iter(classes.values()))
     metrics = [m for m in ("precision", "recall", "f1", "mae", "rmse") if m in first]
@@ -115,45 +107,49 @@ def _classes(document: Document, name: str, result: Document) -> list[Block]:
         [label, f"{c['rows']:,}", *(figure(c[m]) for m in metrics), *(percent(c[r]) for r in rates)]
         for label, c in classes.items()
     ]
-    kind = "bin" if "bins" in document else "class"
-    header = [kind, "rows", *(label_of(m) for m in metrics), *(RATES[rate] for rate in rates)]
-    blocks: list[Block] = [Line(f"{name} by {kind}", "heading"), Grid(header, rows)]
+    kind = "bin" if binned else "class"
+    header = [kind, "rows", *(METRICS[m].label for m in metrics), *(RATES[rate] for rate in rates)]
+    blocks: list[Block] = [Line(f"{name} by {kind}", "heading"), TextTable(header, rows)]
     if 2 < len(classes) <= MAX_CONFUSION_CLASSES:
-        counts = [[true, *map(str, row.values())] for true, row in result["confusion"].items()]
-        blocks.append(Grid(["true \\ predicted", *classes], counts))
+        counts = [[true, *map(str, row.values())] for true, row in scores.confusion.items()]
+        blocks.append(TextTable(["true \\ predicted", *classes], counts))
     return blocks
 
 
-def _binary_confusion(document: Document) -> list[Block]:
-    if len(classes := list(document["classes"])) != 2:
+def _binary_confusion(result: Evaluation) -> list[Block]:
+    if len(classes := list(result.classes)) != 2:
         return []
     rows = [
-        [name * (true == classes[0]), true, *(f"{count:,}" for count in counts.values())]
-        for name, result in document["results"].items()
-        for true, counts in result["confusion"].items()
+        [name if true == classes[0] else "", true, *(f"{count:,}" for count in counts.values())]
+        for name, scores in result.results.items()
+        for true, counts in scores.confusion.items()
     ]
     header = ["", "true", *(f"predicted {label}" for label in classes)]
-    return [Line("Confusion matrix", "heading"), Grid(header, rows, "ll")]
+    return [Line("Confusion matrix", "heading"), TextTable(header, rows, "ll")]
 
 
-def _agreement(document: Document) -> list[Block]:
-    if not (kappas := document.get("agreement")):
+def _agreement(kappas: dict[str, Figures] | None) -> list[Block]:
+    if not kappas:
         return []
     rows = [[a, *(figure(kappas[a][b]) if b != a else "" for b in kappas)] for a in kappas]
-    return [Line("Agreement between models (Cohen's kappa)", "heading"), Grid(["", *kappas], rows)]
+    title = Line("Agreement between models (Cohen's kappa)", "heading")
+    return [title, TextTable(["", *kappas], rows)]
 
 
-def _verdict(document: Document) -> list[Block]:
-    if not (lines := document.get("verdict")):
+def _verdict(result: Evaluation) -> list[Block]:
+    if not result.verdict:
         return []
-    blocks: list[Block] = [VERDICT, *(Line(line, "verdict") for line in lines)]
-    if how := document.get("reproduce"):
-        if how["setting"]:
-            blocks.append(Line(f"In your own model: {how['setting']}."))
-        at = "" if how["threshold"] is None else f", at a threshold of {how['threshold']:g}"
-        blocks.append(Line(f"To reproduce {document['best']}{at}:"))
-        blocks += [Line(command, "command") for command in how["commands"]]
-    elif document["scored_on"] == "test" and document["positive"] and "bins" not in document:
+    blocks: list[Block] = [VERDICT, *(Line(line, "verdict") for line in result.verdict)]
+    tuned = any(scores.untuned for scores in result.results.values())
+    if result.comparison:
+        how = result.comparison.reproduce
+        if how.setting:
+            blocks.append(Line(f"In your own model: {how.setting}."))
+        if how.commands:
+            at = "" if how.threshold is None else f", at a threshold of {how.threshold:g}"
+            blocks.append(Line(f"To reproduce {result.best}{at}:"))
+            blocks += [Line(command, "command") for command in how.commands]
+    elif result.scored_on == "test" and result.positive and not result.bins and not tuned:
         advice = "A fixed threshold flatters resampling; --compare on the train file tunes it."
-        blocks += [Line(advice)] * all("untuned" not in r for r in document["results"].values())
+        blocks.append(Line(advice))
     return blocks

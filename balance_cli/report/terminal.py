@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from balance_cli.report.blocks import Block, Grid, Line, visible
+from balance_cli.report.blocks import Block, Line, TextTable, visible
 
 UNLIMITED_WIDTH = 100_000
 STYLES = {
@@ -36,7 +36,7 @@ def show(blocks: Sequence[Block], stream: TextIO) -> None:
         for before, block in zip([None, *blocks], blocks, strict=False):
             if before and _gap(before, block):
                 console.print()
-            if isinstance(block, Grid):
+            if isinstance(block, TextTable):
                 console.print(_table(block, console.encoding.startswith("utf")))
             else:
                 text = Text(visible(block.text), STYLES.get(block.kind, ""))
@@ -48,10 +48,10 @@ def show(blocks: Sequence[Block], stream: TextIO) -> None:
 def _gap(before: Block, block: Block) -> bool:
     if isinstance(block, Line) and block.kind in ("heading", "aside"):
         return block.kind == "heading"
-    return isinstance(before, Grid) or (before.kind == "aside")
+    return isinstance(before, TextTable) or (before.kind == "aside")
 
 
-def _table(grid: Grid, unicode: bool) -> Table:
+def _table(grid: TextTable, unicode: bool) -> Table:
     def cell(text: str) -> Text:
         return Text(visible(text if unicode else text.replace("█", "#")))
 

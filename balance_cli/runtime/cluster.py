@@ -1,7 +1,5 @@
 """An existing Dask cluster as an executor. Scheduling, retries and transport are Dask's."""
 
-import logging
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,8 +41,6 @@ def connect(address: str) -> Iterator[Cluster]:
     except ImportError:
         raise InputError("--scheduler needs the `dask` extra.", f"Run {INSTALL}.") from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    warnings.filterwarnings("ignore", "Sending large graph")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

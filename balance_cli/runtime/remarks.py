@@ -1,15 +1,25 @@
 """Notes and warnings, gathered for the report so that no lower layer prints."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from balance_cli.errors import BalanceWarning
+from balance_cli.results import Result
+
+SomeResult = TypeVar("SomeResult", bound=Result)
 
 
 @dataclass
 class Remarks:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def added_to(self, result: SomeResult) -> SomeResult:
+        return replace(result, notes=self.notes, warnings=self.warnings)
 
 
 _current: ContextVar[Remarks | None] = ContextVar("remarks", default=None)
@@ -33,7 +43,9 @@ def note(text: str) -> None:
 
 def warn(text: str) -> None:
     """Say why the result may not be what the user hopes."""
-    if (remarks := _current.get()) and text not in remarks.warnings:
+    if (remarks := _current.get()) is None:
+        warnings.warn(text, BalanceWarning, stacklevel=2)
+    elif text not in remarks.warnings:
         remarks.warnings.append(text)
 
 

@@ -6,40 +6,45 @@ in order, so the executor never changes an answer.
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from balance_cli.errors import InputError, UsageError
+from balance_cli.runtime.remarks import warn
+from balance_cli.settings import Running
 
 if TYPE_CHECKING:
     from balance_cli.runtime.cluster import Cluster
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 Watcher = Callable[[str, int, int | None], None]
 
 # "threads" stays in this process, "anywhere" goes to the cluster if there is one, and
 # "processes" is "anywhere" for work that holds Python's global lock, such as fitting trees.
 Place = Literal["threads", "anywhere", "processes"]
+IDLE_SECONDS = 20  # joblib keeps its processes this long for the next call
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Pool:
     jobs: int = 1
+    threads: Executor | None = None
     cluster: "Cluster | None" = None
     watch: Watcher | None = None
-    executors: dict[bool, Executor] = field(default_factory=dict)
-    stack: ExitStack = field(default_factory=ExitStack)
 
 
-# Thread-local, so that a map called from inside a worker runs inline.
+# Per thread, so that callers don't meet, and a map called from inside a worker runs inline.
 _local = threading.local()
 
 
 def _pool() -> _Pool:
-    return getattr(_local, "pool", None) or _Pool()
+    return getattr(_local, "pool", _Pool())
 
 
 def jobs() -> int:
@@ -50,42 +55,56 @@ def on_cluster() -> bool:
     return _pool().cluster is not None
 
 
+def refuse_on_cluster(work: str, why: str, remedy: str) -> None:
+    if on_cluster():
+        raise UsageError(f"{work} cannot be spread over a cluster: {why}.", remedy)
+
+
+def warn_on_cluster(text: str) -> None:
+    if on_cluster():
+        warn(text)
+
+
 @contextmanager
-def running(jobs: int | None, scheduler: str | None, watch: Watcher | None) -> Iterator[None]:
+def provided(running: Running, watch: Watcher | None = None) -> Iterator[None]:
     """Provide workers to every `each` in the block. They start when first needed."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = _local.pool = _Pool(jobs or cores or 1, watch=watch)
-    pool.stack.callback(delattr, _local, "pool")
-    with pool.stack:
-        if scheduler:
+    count, cluster = running.jobs or cores or 1, None
+    with ExitStack() as stack:
+        threads = ThreadPoolExecutor(count)
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+        if running.scheduler:
             from balance_cli.runtime.cluster import connect
 
-            pool.cluster = pool.stack.enter_context(connect(scheduler))
+            cluster = stack.enter_context(connect(running.scheduler))
+        stack.callback(setattr, _local, "pool", _pool())
+        _local.pool = _Pool(count, threads, cluster, watch)
         yield
 
 
 def each(
-    function: Callable[[Item], Result],
+    function: Callable[[Item], Answer],
     items: Iterable[Item],
     doing: str,
     place: Place = "anywhere",
     total: int | None = None,
-) -> Iterator[Result]:
+) -> Iterator[Answer]:
     """Yield `function(item)` in order, working only a little ahead so memory stays bounded."""
     pool = _pool()
     total = len(items) if isinstance(items, Sized) else total
     if pool.cluster and place != "threads":
-        results = _ahead(pool.cluster.submitter(function), items, 4 * pool.cluster.slots)
-    elif pool.jobs == 1 or (total == 1 and place != "processes"):
-        results = map(function, items)
+        answers = _ahead(pool.cluster.submitter(function), items, 4 * pool.cluster.slots)
+    elif pool.jobs > 1 and place == "processes":
+        answers = _in_processes(function, items, pool.jobs)
+    elif pool.jobs > 1 and pool.threads and total != 1:
+        submit = pool.threads.submit
+        answers = _ahead(lambda item: submit(function, item), items, 2 * pool.jobs)
     else:
-        executor = _executor(pool, processes=place == "processes")
-        ahead = pool.jobs * (16 if place == "processes" else 2)
-        results = _ahead(lambda item: executor.submit(function, item), items, ahead)
-    for done, result in enumerate(results, 1):
+        answers = map(function, items)
+    for done, answer in enumerate(answers, 1):
         if pool.watch:
             pool.watch(doing, done, total)
-        yield result
+        yield answer
 
 
 def _ahead(submit: Callable[[Item], Any], items: Iterable[Item], depth: int) -> Iterator[Any]:
@@ -98,13 +117,26 @@ def _ahead(submit: Callable[[Item], Any], items: Iterable[Item], depth: int) -> 
         yield pending.popleft().result()
 
 
-def _executor(pool: _Pool, processes: bool) -> Executor:
-    if processes not in pool.executors:
-        if processes:
-            from balance_cli.runtime.processes import process_pool
+def _in_processes(function: Callable[[Item], Any], items: Iterable[Item], jobs: int) -> Any:
+    import joblib
 
-            pool.executors[True] = pool.stack.enter_context(process_pool(pool.jobs))
-        else:
-            threads = pool.executors[False] = ThreadPoolExecutor(pool.jobs)
-            pool.stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-    return pool.executors[processes]
+    if (count := min(jobs, joblib.cpu_count())) == 1:  # joblib knows a container's CPU quota
+        yield from map(function, items)
+        return
+    run = joblib.Parallel(count, "loky", return_as="generator", idle_worker_timeout=IDLE_SECONDS)
+    try:
+        for answer, raised in run(joblib.delayed(_noting)(function, item) for item in items):
+            for warning in raised:
+                warnings.warn(warning, stacklevel=1)
+            yield answer
+    except BrokenExecutor:
+        raise InputError(
+            "a worker process was killed, most likely for lack of memory.", "Lower --jobs."
+        ) from None
+
+
+def _noting(function: Callable[[Item], Any], item: Item) -> tuple[Any, list[Warning | str]]:
+    """The answer and its warnings, which another process could otherwise only print."""
+    with warnings.catch_warnings(record=True) as raised:
+        answer = function(item)
+    return answer, [warning.message for warning in raised]

@@ -19,6 +19,7 @@ class Features:
     levels: Keys  # rows x categories and flags; blank is a level like any other
     ticks_per_unit: Floats
     rounded: Mask  # numeric columns whose values are whole ticks
+    typical: Floats  # in ticks: a value near the middle of each column
     mean: Floats  # these two in ticks, over the whole table even if this holds only some rows
     deviation: Floats
     is_flag: Mask  # level columns that may be one-hot, so never take part in a vote
@@ -28,6 +29,11 @@ class Features:
 
     def take(self, rows: Rows) -> "Features":
         return replace(self, numbers=self.numbers[rows], levels=self.levels[rows])
+
+    def compact(self) -> "Features":
+        """As methods search them: float32, which spends its digits on differences once centred."""
+        numbers, mean = (self.numbers - self.typical).astype(np.float32), self.mean - self.typical
+        return replace(self, numbers=numbers, mean=mean, typical=np.zeros_like(mean))
 
     def alone(self, rows: Rows) -> "Features":
         """These rows with their own scale, as if no other row existed."""

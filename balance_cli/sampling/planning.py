@@ -24,7 +24,7 @@ class Request:
     recipe: Recipe
     labels: Codes
     names: Sequence[str]
-    load: Callable[[Rows | None], Features]  # some rows or all; called only if the method must
+    load: Callable[[Rows | None], Features]  # compact, of some rows or all, if the method asks
     seed: int
     fixed_counts: Mapping[int, int] = field(default_factory=dict)
     edited_classes: Sequence[int] = ()

@@ -40,6 +40,16 @@ def parse_share(text: str, flag: str) -> Fraction:
     raise UsageError(f"{flag} {text} is not a share of the rows.", "Write it as 0.2 or 20%.")
 
 
+def parse_count(text: str) -> tuple[str, int]:
+    label, _, count = text.rpartition("=")
+    digits = count.strip().replace("_", "").replace(",", "")
+    if not label or not digits.isdecimal() or len(digits) > 100 or not int(digits):
+        raise UsageError(
+            f"--count {text} is not LABEL=N with N at least 1.", "Try --count fraud=5000."
+        )
+    return label, int(digits)
+
+
 def nearest_row(rows: Fraction) -> int:
     return floor(rows + Fraction(1, 2))
 

@@ -1,1 +1,1 @@
-"""Files in and out: CSV, Parquet, what their columns mean, and their records."""
+"""Sources of cells: CSV, Parquet and tables in memory, all read piece by piece."""

@@ -5,23 +5,18 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from contextlib import ExitStack
+from functools import cached_property
 from typing import IO
 
 import pyarrow as pa
 
 from balance_cli.errors import InputError, UsageError
-from balance_cli.runtime.remarks import warn
-from balance_cli.runtime.workers import on_cluster
-from balance_cli.settings import Reading, options_typed
+from balance_cli.settings import Reading
 from balance_cli.tables import storage
 from balance_cli.tables.compression import decompressed
 from balance_cli.tables.csv.source import CsvSource
-from balance_cli.tables.records import Record
-from balance_cli.tables.table import MAX_COLUMNS, Source, Table
+from balance_cli.tables.table import Source, Table, check_columns
 
 _NOT_TABLES = {
     b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV, or unzip it."),
@@ -34,66 +29,42 @@ _NOT_TABLES = {
 }
 
 
-@dataclass(frozen=True)
-class Opened:
-    table: Table
-    content_hash: Callable[[], str]
-    check_unchanged: Callable[[], None]
+class OpenFile:
+    """A path or pipe, which stays readable until `stack` closes."""
 
+    def __init__(self, path: str, stack: ExitStack) -> None:
+        self.path, self._stack = path, stack
+        self._pipe = _seekable(path, stack) if storage.is_stream(path) else None
+        if not self._pipe and not storage.exists(path):
+            raise storage.missing(path)
+        self._stamp = None if self._pipe else storage.stamp(path)
 
-@contextmanager
-def open_table(path: str, reading: Reading, record: Record | None = None) -> Iterator[Opened]:
-    piped = storage.is_stream(path)
-    if not piped and not storage.exists(path):
-        raise storage.missing(path)
-    stamp = None if piped else storage.stamp(path)
+    def table(self, reading: Reading) -> Table:
+        source = _open_source(self.path, self._pipe, reading, self._stack)
+        check_columns(source)
+        return Table(source)
 
-    def check_unchanged() -> None:
-        if not piped and storage.stamp(path) != stamp:
+    @cached_property
+    def hash(self) -> str:
+        if self._pipe:
+            self._pipe.seek(0)
+            return storage.hash_stream(self._pipe)
+        if storage.is_folder(self.path):
+            from balance_cli.tables.parquet.folder import hash_folder
+
+            return hash_folder(self.path)
+        return storage.hash_file(self.path)
+
+    def check_unchanged(self) -> None:
+        if not self._pipe and storage.stamp(self.path) != self._stamp:
             raise InputError(
-                f"{path} changed while it was being read.",
+                f"{self.path} changed while it was being read.",
                 "Nothing was written. Run this again once whatever writes it has finished.",
             )
-
-    with ExitStack() as stack:
-        try:
-            pipe = _seekable(path, stack) if piped else None
-            content_hash = cache(partial(_hash_of, path, pipe))
-            if record:
-                reading = _with_record(reading, record, intact=record.hash == content_hash())
-            source = _open_source(path, pipe, reading, stack)
-            if on_cluster() and source.place == "threads":
-                warn(f"{source.name} is read on this machine: workers read only stored Parquet.")
-            _check_size(source)
-            yield Opened(Table(source), content_hash, check_unchanged)
-        except Exception:
-            check_unchanged()  # the likelier cause of whatever went wrong
-            raise
-
-
-def _with_record(reading: Reading, record: Record, intact: bool) -> Reading:
-    """Options that the user leaves out come from the record."""
-    if not intact:  # it may have been saved again, in another locale
-        remembered = {k: v for k, v in record.reading.items() if k not in ("sep", "decimal")}
-        return Reading(**remembered | options_typed(reading))
-    # balance wrote it, so it is a header and rows, whatever its source needed.
-    reading = Reading(**record.reading | options_typed(reading))
-    return replace(reading, skip_rows=0, units_row=False, totals_row=False)
 
 
 def _name(path: str) -> str:
     return "standard input" if path == "-" else path
-
-
-def _hash_of(path: str, pipe: IO[bytes] | None) -> str:
-    if pipe:
-        pipe.seek(0)
-        return storage.hash_stream(pipe)
-    if storage.is_folder(path):
-        from balance_cli.tables.parquet.folder import hash_folder
-
-        return hash_folder(path)
-    return storage.hash_file(path)
 
 
 def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: ExitStack) -> Source:
@@ -130,7 +101,7 @@ def _seekable(path: str, stack: ExitStack) -> IO[bytes]:
         stream = stack.enter_context(storage.open_read(path))
     else:
         stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
-        if os.isatty(stream.fileno()):
+        if stream.isatty():
             raise UsageError(f"{name} is a terminal.", "Name a file, or pipe data in.")
         if not codec and not storage.is_stream(path):
             return stream
@@ -156,11 +127,3 @@ def _spool(stream: IO[bytes] | codecs.StreamRecoder, stack: ExitStack) -> IO[byt
     shutil.copyfileobj(stream, copy, storage.CHUNK_BYTES)
     copy.flush()
     return copy
-
-
-def _check_size(source: Source) -> None:
-    if len(source.schema) > MAX_COLUMNS:
-        raise InputError(
-            f"{source.name} has {len(source.schema):,} columns, and the limit is {MAX_COLUMNS:,}.",
-            "Drop the columns that the model will not use.",
-        )

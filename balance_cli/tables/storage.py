@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -84,10 +84,12 @@ def same_file(a: str, b: str) -> bool:
     return os.path.samefile(a, b)
 
 
-@cache
+_connect = lru_cache(maxsize=1)(fs.S3FileSystem)  # again only when the variables change
+
+
 def _s3() -> fs.FileSystem:
     variable = os.environ.get
-    return fs.S3FileSystem(
+    return _connect(
         access_key=variable("AWS_ACCESS_KEY_ID"),
         secret_key=variable("AWS_SECRET_ACCESS_KEY"),
         session_token=variable("AWS_SESSION_TOKEN"),

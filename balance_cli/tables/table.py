@@ -1,19 +1,25 @@
 """A table is some rows of a source, and every pass over it is a map over its pieces."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from balance_cli.errors import InputError
+from balance_cli.runtime.remarks import listed
 from balance_cli.runtime.workers import Place, each
 from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import take
 
-Result = TypeVar("Result")
+if TYPE_CHECKING:
+    from balance_cli.tables.csv.layout import Layout
+
+Answer = TypeVar("Answer")
 MAX_COLUMNS = 100_000
 
 
@@ -56,21 +62,33 @@ class Source(Protocol):
     schema: pa.Schema  # all strings for CSV
     reading: Reading  # as given, plus what the file itself settled
     row_names: set[str]  # columns that the format marks as an index
-    place: Place
+    place: Place = "threads"  # where its pieces can be read
+    layout: "Layout | None" = None  # of a text file, whose cells have no types
+    int96: bool = False  # it stores timestamps as Spark and Impala do
 
     @property
     def rows(self) -> int: ...
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]: ...
 
-    def __hash__(self) -> int: ...
-
     def position(self, row: int) -> str:
-        """Where a user will find this row: "line 12"."""
+        """Where a user will find this row."""
+        return f"row {row + 1}"
+
+
+def check_columns(source: Source) -> None:
+    names = source.schema.names
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{source.name} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}.",
+            "Drop the columns that the model will not use.",
+        )
+    if repeats := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{source.name} has two columns named {listed(repeats)}.", "Rename one.")
 
 
 @dataclass(frozen=True)
-class Part:
+class Selection:
     """The table's rows within one piece."""
 
     piece: Piece
@@ -88,6 +106,7 @@ class Part:
 class Table:
     source: Source
     rows: Rows | None = None  # ascending; None for all
+    profiles: dict[str, Any] = field(default_factory=dict)  # of the columns read so far
 
     def __len__(self) -> int:
         return self.source.rows if self.rows is None else len(self.rows)
@@ -107,30 +126,33 @@ class Table:
         whole = rows is None or len(rows) == len(self)
         return self if whole or rows is None else Table(self.source, self.in_source(rows))
 
+    def cell(self, row: int, column: str) -> Any:
+        return self.subset(np.array([row])).head([column], 1).column(0)[0].as_py()
+
     def position(self, row: int) -> str:
         return f"{self.source.position(int(self.in_source(np.array([row]))[0]))} of {self.name}"
 
-    def part_of(self, piece: Piece) -> Part:
+    def selection_in(self, piece: Piece) -> Selection:
         if self.rows is None:
-            return Part(piece, None, piece.start)
+            return Selection(piece, None, piece.start)
         edges = np.array([piece.start, piece.start + piece.rows], self.rows.dtype)
         first, last = np.searchsorted(self.rows, edges).tolist()
         whole = last - first == piece.rows
-        return Part(piece, None if whole else self.rows[first:last] - piece.start, first)
+        return Selection(piece, None if whole else self.rows[first:last] - piece.start, first)
 
-    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
-        return filter(len, map(self.part_of, self.source.pieces(columns)))
+    def selections(self, columns: Sequence[str]) -> Iterator[Selection]:
+        return filter(len, map(self.selection_in, self.source.pieces(columns)))
 
     def map(
-        self, function: Callable[[pa.Table], Result], columns: Sequence[str], doing: str
-    ) -> Iterator[Result]:
+        self, function: Callable[[pa.Table], Answer], columns: Sequence[str], doing: str
+    ) -> Iterator[Answer]:
         """Yield the function's result for these columns of each part, in order."""
         on_part = partial(_read_and_call, function, columns)
-        return each(on_part, self.parts(columns), doing, self.source.place)
+        return each(on_part, self.selections(columns), doing, self.source.place)
 
     def head(self, columns: Sequence[str], count: int) -> pa.Table:
         tables = []
-        for part in self.parts(columns):
+        for part in self.selections(columns):
             wanted = min(count - part.start, len(part))
             rows = np.arange(wanted) if part.rows is None else part.rows[:wanted]
             tables.append(part.piece.read(columns, rows))
@@ -140,6 +162,6 @@ class Table:
 
 
 def _read_and_call(
-    function: Callable[[pa.Table], Result], columns: Sequence[str], part: Part
-) -> Result:
+    function: Callable[[pa.Table], Answer], columns: Sequence[str], part: Selection
+) -> Answer:
     return function(part.read(columns))

@@ -1,5 +1,8 @@
 """Prints docs/commands.md from `--help`. `make docs` runs it."""
 
+import os
+from unittest import mock
+
 from tests.support import balance
 
 COMMANDS = ("inspect", "split", "undersample", "oversample", "smote", "evaluate")
@@ -7,7 +10,8 @@ SHARED = ("Column roles:", "Reading:")
 
 
 def sections(command):
-    return balance(f"{command} --help", env={"COLUMNS": "100"}).out.strip().split("\n\n")
+    with mock.patch.dict(os.environ, COLUMNS="100"):
+        return balance(f"{command} --help").out.strip().split("\n\n")
 
 
 def reference():

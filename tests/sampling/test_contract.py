@@ -1,17 +1,19 @@
 """What every method promises, on every kind of table."""
 
-from typing import get_args
+import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from balance_cli import settings
-from balance_cli.sampling.catalog import METHODS
-from tests.support import balance, blobs, cells, counts, lines, mixed, resampled, write
+from balance_cli.sampling.catalog import methods_of
+from tests.support import blobs, cells, counts, lines, mixed, resampled, write
 
-UNDERSAMPLERS = [f"undersample --method {m}" for m in get_args(settings.UndersampleMethod)]
-SMOTES = [f"smote --method {m}" for m in get_args(settings.SmoteMethod)]
+UNDERSAMPLERS = [f"undersample --method {m}" for m in methods_of("undersample")]
+SMOTES = [f"smote --method {m}" for m in methods_of("smote")]
 EXTRAS = ["oversample", "oversample --smooth 0.5", "smote --clean enn", "smote --clean tomek"]
 EVERY_METHOD = [*UNDERSAMPLERS, *SMOTES, *EXTRAS, "smote --categories vote"]
 CLEANERS = ("tomek", "enn", "renn", "allknn", "cnn", "oss", "ncr")
@@ -38,11 +40,6 @@ TABLES = {
     "duplicate-heavy": blobs(30, 8, columns=2).round(1).sample(160, replace=True, random_state=0),
     "multiclass": blobs(90, 70, 15, 4, gap=1.5).round(3),
 }
-
-
-def test_the_command_line_offers_every_method():
-    offered = {*get_args(settings.UndersampleMethod), *get_args(settings.SmoteMethod)}
-    assert offered - {"random"} | {"undersample", "oversample"} == set(METHODS)
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -103,12 +100,23 @@ def check_new_rows(frame, new, lineage, options):
             ).any()
 
 
-@pytest.mark.parametrize("options", EVERY_METHOD)
-def test_ties_threads_hash_seeds_and_formats_change_nothing(options):
+RUNS_EACH_LINE = """
+import json, sys
+from balance_cli.cli.main import app
+for line in json.loads(sys.argv[1]):
+    assert not app(line.split(), standalone_mode=False)
+"""
+
+
+def test_ties_threads_hash_seeds_and_formats_change_nothing():
     frame = mixed(1300, 300).assign(price=lambda f: f.price.round(-1), age=lambda f: f.age // 5)
-    runs = [("in.csv", 1), ("in.parquet", 3)]
-    for name, jobs in runs:
+    for name, jobs in [("in.csv", 1), ("in.parquet", 3)]:
         write(name, frame)
-        line = f"{options} {name} -t y --assume-train -o out.csv --lineage {jobs}.csv -j {jobs}"
-        balance(line, env={"PYTHONHASHSEED": str(jobs)})
-    assert lines("1.csv") == lines("3.csv")
+        common = f"{name} -t y --assume-train -q -o out.csv -j {jobs} --lineage {jobs}"
+        runs = [f"{options} {common}-{n}.csv" for n, options in enumerate(EVERY_METHOD)]
+        env = os.environ | {"PYTHONHASHSEED": str(jobs)}
+        subprocess.run(
+            [sys.executable, "-c", RUNS_EACH_LINE, json.dumps(runs)], env=env, check=True
+        )
+    for n, options in enumerate(EVERY_METHOD):
+        assert lines(f"1-{n}.csv") == lines(f"3-{n}.csv"), options

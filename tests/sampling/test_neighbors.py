@@ -17,7 +17,8 @@ def random_space(chance):
     tops = chance.choice([2, 3, 90], chance.integers(0, 3))
     levels = (chance.random((rows, len(tops))) * tops).astype(np.uint64)
     ones = np.ones(columns)
-    features = Features(numbers, levels, ones, ones > 0, *mean_and_deviation(numbers), tops < 0)
+    scale = mean_and_deviation(numbers)
+    features = Features(numbers, levels, ones, ones > 0, 0 * ones, *scale, tops < 0)
     return Space.of(features, standardise=bool(chance.integers(2)))
 
 

@@ -25,7 +25,7 @@ from tests.support import (
     write_parts,
 )
 
-pytestmark = pytest.mark.xdist_group("servers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("servers")]
 FRAME = mixed(1800, 200)
 
 

@@ -7,9 +7,9 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
+from balance_cli.operations.inputs import open_file
 from balance_cli.settings import Reading
 from balance_cli.tables.csv import source
-from balance_cli.tables.opening import open_table
 from tests.support import balance, cells, write
 
 ATOMS = ["a", "b7", "é", "日本", " ", ",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\r", "'", "\\"]
@@ -39,7 +39,7 @@ def test_cells_match_the_csv_module(seed, monkeypatch):
     sep = chance.choice(",;\t|")
     text = generated(chance, 80, sep, chance.choice(["\n", "\r\n", "\r"]))
     write("in.csv", text)
-    with open_table("in.csv", Reading()) as opened:
+    with open_file("in.csv", Reading()) as opened:
         table = opened.table
         parts = list(table.map(lambda part: part.to_pylist(), table.columns, ""))
     rows = [table.columns] + [list(row.values()) for part in parts for row in part]

@@ -1,6 +1,8 @@
 """Methods that fit a model, and import its library only when they run."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -26,6 +28,7 @@ KERNEL_FEATURES = 100
 CLUSTERS = 8
 SMALL_CLUSTERING = 5_000_000  # rows x clusters
 TREES = 100
+ROUGH_FITS = "One of the clusters is empty|Liblinear failed to converge|Number of distinct clusters"
 
 
 def svm_smote(task: Task) -> Plan:
@@ -124,7 +127,7 @@ def _kmeans(task: Task, points: Floats, clusters: int) -> Floats:
         from scipy.cluster.vq import kmeans2
 
         start = "++" if spread_out else "points"
-        with _quietly():
+        with _allowing_rough_fits():
             return kmeans2(points, clusters, minit=start, seed=task.chance.small_seed)[0]
 
     from sklearn.cluster import MiniBatchKMeans
@@ -173,11 +176,17 @@ def _sureness(trees: list[tuple[Any, Rows]], points: Floats, own: Codes, block: 
     return support / np.maximum(voters, 1)
 
 
-def _quietly() -> Any:
-    """These models only guide a choice of rows; a rough fit on repeats is no cause for alarm."""
-    return warnings.catch_warnings(action="ignore")
+@contextmanager
+def _allowing_rough_fits() -> Iterator[None]:
+    """These models only guide a choice of rows, so empty clusters or a slow fit do no harm."""
+    with warnings.catch_warnings(), np.errstate(invalid="ignore"):
+        warnings.filterwarnings("ignore", ROUGH_FITS)
+        yield
 
 
 def _fit(model: Any, *data: Any, **options: Any) -> Any:
-    with _quietly():
+    from threadpoolctl import threadpool_limits
+
+    # Threads would add up in any order, and so move a few rows between runs.
+    with _allowing_rough_fits(), threadpool_limits(1, "openmp"):
         return model.fit(*data, **options)

@@ -8,9 +8,9 @@ from itertools import pairwise
 from balance_cli.errors import InputError
 from balance_cli.runtime.remarks import counted, listed, note
 from balance_cli.settings import Reading
-from balance_cli.tables.columns.cells import MISSING
+from balance_cli.tables.cells import MISSING
 from balance_cli.tables.csv.sample import (
-    Line,
+    SampledRow,
     decimal_mark,
     find_dialect,
     parse_sep,
@@ -48,7 +48,7 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
     if not lines:
         raise InputError(f"{name} is empty.", "Check the step that makes it.")
 
-    def number_of(line: Line) -> int:
+    def number_of(line: SampledRow) -> int:
         return len(head[: line.start + 1].splitlines())
 
     first_lines = [(number_of(line), line.cells) for line in lines[:MAX_TITLE_LINES]]
@@ -81,12 +81,12 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
         header=bom + (head[header.start : header.end] if header else b""),
         start=start,
         cut=_totals(name, tail, rows, dialect, reading.totals_row),
-        unnamed_first=bool(header) and not names[0].strip(),
+        unnamed_first=header is not None and not names[0].strip(),
         first_lines=first_lines,
     )
 
 
-def _sample(head: bytes, offset: int, reading: Reading) -> tuple[int, Dialect, list[Line]]:
+def _sample(head: bytes, offset: int, reading: Reading) -> tuple[int, Dialect, list[SampledRow]]:
     """Where the lines start, past --skip-rows and any `sep=;`; their dialect; and the first few."""
     offset += sum(map(len, head[offset:].splitlines(keepends=True)[: reading.skip_rows or 0]))
     sep = parse_sep(reading.sep) if reading.sep else None
@@ -94,10 +94,10 @@ def _sample(head: bytes, offset: int, reading: Reading) -> tuple[int, Dialect, l
         sep, offset = sep or hint[1].decode(), hint.end()
     dialect = find_dialect(head[offset:], sep)
     lines = sample_lines(head[offset:], dialect)
-    return offset, dialect, [Line(a + offset, b + offset, cells) for a, b, cells in lines]
+    return offset, dialect, [SampledRow(a + offset, b + offset, cells) for a, b, cells in lines]
 
 
-def _filled(line: Line) -> int:
+def _filled(line: SampledRow) -> int:
     return sum(bool(cell.strip()) for cell in line.cells)
 
 
@@ -109,7 +109,7 @@ def _is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def _titles(lines: list[Line]) -> int:
+def _titles(lines: list[SampledRow]) -> int:
     """How many lines come before the first that is as wide as the table and free of numbers."""
     width = usual_width(lines)
     for index, (line, below) in enumerate(pairwise(lines[:MAX_TITLE_LINES])):
@@ -121,7 +121,7 @@ def _titles(lines: list[Line]) -> int:
     return 0
 
 
-def _columns(rows: list[Line], width: int) -> list[tuple[str, ...]]:
+def _columns(rows: list[SampledRow], width: int) -> list[tuple[str, ...]]:
     return list(zip(*(row.cells for row in rows if len(row.cells) == width), strict=True))
 
 
@@ -130,7 +130,7 @@ def _is_numeric(column: tuple[str, ...]) -> bool:
     return bool(present) and all(map(_is_number, present))
 
 
-def _is_data(header: Line, rows: list[Line]) -> bool:
+def _is_data(header: SampledRow, rows: list[SampledRow]) -> bool:
     """Whether every cell of the first line would be at home in the column below it."""
     cells = [cell.strip() for cell in header.cells]
     if cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1)):
@@ -142,11 +142,12 @@ def _is_data(header: Line, rows: list[Line]) -> bool:
         anything_goes = not numeric and len(column) > 4 and 2 * len(set(column)) > len(column)
         if not (fits or anything_goes or _is_missing(cell)):
             return False
-        evidence += (fits and bool(cell.strip())) * (2 if numeric else 1)
+        if fits and cell.strip():
+            evidence += 2 if numeric else 1
     return evidence >= 2  # a column may well be named after one of its values, such as "spam"
 
 
-def _is_units(rows: list[Line]) -> bool:
+def _is_units(rows: list[SampledRow]) -> bool:
     first, *rest = rows
     pairs = zip(first.cells, _columns(rest, len(first.cells)), strict=False)
     over_numbers = [cell for cell, column in pairs if len(column) > 2 and _is_numeric(column)]
@@ -155,7 +156,9 @@ def _is_units(rows: list[Line]) -> bool:
     return bool(words) and not lone_code and not any(map(_is_number, words))
 
 
-def _names(header: Line | None, rows: list[Line], trusted: bool) -> tuple[list[str], int]:
+def _names(
+    header: SampledRow | None, rows: list[SampledRow], trusted: bool
+) -> tuple[list[str], int]:
     """The column names, and the number of cells in a data row."""
     width = usual_width(rows or [header] if header else rows)
     names = list(header.cells) if header else [""] * width
@@ -182,7 +185,9 @@ def _distinct(names: list[str], file: str) -> list[str]:
     return result
 
 
-def _totals(name: str, tail: bytes, rows: list[Line], dialect: Dialect, drop: bool | None) -> int:
+def _totals(
+    name: str, tail: bytes, rows: list[SampledRow], dialect: Dialect, drop: bool | None
+) -> int:
     """How many bytes a final totals line takes, if the user has said to leave it out."""
     content = tail.rstrip(b" \t\r\n" + dialect.sep.encode())
     last = tail[max(content.rfind(b"\n"), content.rfind(b"\r")) + 1 :]

@@ -18,10 +18,8 @@ _COMMA_DECIMAL = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+|[\d.]+\.
 _POINT_DECIMAL = re.compile(r"[-+]?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+|[\d,]+,\d{3}[.,]\d+)")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
-csv.field_size_limit(2**31 - 1)
 
-
-class Line(NamedTuple):
+class SampledRow(NamedTuple):
     start: int
     end: int
     cells: list[str]
@@ -36,17 +34,18 @@ def parse_sep(text: str) -> str:
 
 def split_cells(record: bytes, dialect: Dialect) -> list[str]:
     text = record.decode(errors="replace")
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     return next(csv.reader([text], delimiter=dialect.sep, skipinitialspace=dialect.padded), [])
 
 
-def sample_lines(head: bytes, dialect: Dialect) -> list[Line]:
+def sample_lines(head: bytes, dialect: Dialect) -> list[SampledRow]:
     records = find_records(head, dialect)
     count = min(SAMPLE_RECORDS, max(MIN_RECORDS, int(records.ends.searchsorted(SAMPLE_BYTES))))
     spans = zip(records.starts[:count].tolist(), records.ends[:count].tolist(), strict=True)
-    return [Line(start, end, split_cells(head[start:end], dialect)) for start, end in spans]
+    return [SampledRow(start, end, split_cells(head[start:end], dialect)) for start, end in spans]
 
 
-def usual_width(lines: list[Line]) -> int:
+def usual_width(lines: list[SampledRow]) -> int:
     """The commonest number of cells; on a tie, the widest."""
     widths = Counter(len(line.cells) for line in lines)
     return max(widths, key=lambda width: (widths[width], width), default=1)
@@ -60,7 +59,8 @@ def find_dialect(head: bytes, sep: str | None) -> Dialect:
     def evenness(sep: str) -> tuple[int, int]:
         lines = sample_lines(head, Dialect(sep, padded=True))
         width = usual_width(lines)
-        return (width > 1) * sum(len(line.cells) == width for line in lines), width
+        even = sum(len(line.cells) == width for line in lines)
+        return even if width > 1 else 0, width
 
     if not sep:
         present = [sep for sep in SEPARATORS if sep.encode() in head] or [","]
@@ -75,7 +75,7 @@ def find_dialect(head: bytes, sep: str | None) -> Dialect:
     return replace(dialect, padded=padded)
 
 
-def decimal_mark(name: str, rows: list[Line], sep: str) -> str | None:
+def decimal_mark(name: str, rows: list[SampledRow], sep: str) -> str | None:
     """The mark that the sample proves, if it proves just one. `1,234` proves nothing."""
     cells = {cell.strip() for row in rows for cell in row.cells}
     point = any(map(_POINT_DECIMAL.fullmatch, cells))

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted
-from balance_cli.runtime.workers import Place
 from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import over_bytes, raw_text
-from balance_cli.tables.csv.layout import find_layout
-from balance_cli.tables.csv.tokens import Grid, RaggedRowError, Records, find_records, slices
+from balance_cli.tables.csv.layout import Layout, find_layout
+from balance_cli.tables.csv.tokens import CellGrid, RaggedRowError, Records, find_records, slices
+from balance_cli.tables.table import Source
 
 PIECE_BYTES = 4 << 20
 PIECE_BYTES_PER_COLUMN = 16_384  # enough rows that work per column outweighs calls per column
@@ -23,8 +23,8 @@ MAX_RECORD_BYTES = 64 << 20
 HEAD_BYTES = 1 << 18
 
 
-class CsvSource:
-    place: Place = "threads"
+class CsvSource(Source):
+    layout: Layout
 
     def __init__(self, name: str, file: IO[bytes], reading: Reading) -> None:
         if reading.decimal not in (None, ".", ","):
@@ -37,7 +37,7 @@ class CsvSource:
         self._newline = self.layout.dialect.newline.encode()
         self.reading = replace(reading, decimal=self.layout.decimal)
         self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
-        self.row_names = set(self.layout.names[: self.layout.unnamed_first])
+        self.row_names = {self.layout.names[0]} if self.layout.unnamed_first else set()
         self.column_index = {column: index for index, column in enumerate(self.layout.names)}
         self.size -= self.layout.cut
         self._pieces: list[CsvPiece] = []
@@ -168,10 +168,12 @@ class CsvPiece:
         which = slice(None) if rows is None else rows
         return slices(np.frombuffer(block, np.uint8), starts[which], ends[which])
 
-    def grid(self, rows: Rows | None) -> Grid:
+    def grid(self, rows: Rows | None) -> CellGrid:
         layout = self.source.layout
         try:
-            grid = Grid(self.lines(rows), layout.dialect, layout.width, self.records.quotes_matter)
+            grid = CellGrid(
+                self.lines(rows), layout.dialect, layout.width, self.records.quotes_matter
+            )
             if layout.width > len(layout.names):
                 extra = np.diff(raw_text(grid.values([layout.width - 1], self.has_quotes)[0])[1])
                 if extra.any():

@@ -132,7 +132,7 @@ class RaggedRowError(Exception):
     """Its arguments are the row, and the number of cells that it has."""
 
 
-class Grid:
+class CellGrid:
     """The cells of whole, non-blank records that lie back to back."""
 
     def __init__(self, lines: pa.Array, dialect: Dialect, width: int, quotes_matter: bool) -> None:

@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from balance_cli.errors import InputError
-from balance_cli.runtime.remarks import listed
-from balance_cli.runtime.workers import Place, jobs, on_cluster
+from balance_cli.runtime.workers import jobs, on_cluster
 from balance_cli.sampling.arrays import MAX_ROWS, Rows
 from balance_cli.settings import Reading
 from balance_cli.tables import storage
 from balance_cli.tables.arrow import from_numpy, take, to_numpy, whole
-from balance_cli.tables.table import Batch, Piece
+from balance_cli.tables.table import Batch, Piece, Source
 
 BATCH_BYTES = 16 << 20
 TASK_BYTES = 128 << 20  # row groups are joined up to this size for a cluster's workers
@@ -86,7 +85,7 @@ class PartFile:
     ) -> Iterator[pa.Table]:
         stored = [column for column in columns if column not in self.partition]
         with _reading(self.name):
-            for batch in self.open().iter_batches(rows, groups, stored):
+            for batch in self.open().iter_batches(rows, groups, stored, use_threads=jobs() > 1):
                 table = pa.Table.from_batches([batch])
                 for column in self.partition.keys() & set(columns):
                     first = from_numpy(np.zeros(batch.num_rows, np.int8))
@@ -121,32 +120,32 @@ class RowGroups:
         return pa.Table.from_arrays([whole(c) for c in table.columns], schema=table.schema)
 
 
-class ParquetSource:
+class ParquetSource(Source):
     def __init__(self, name: str, files: list[PartFile], reading: Reading) -> None:
         self.name, self.files, self.reading = name, files, reading
-        self.place: Place = "anywhere" if isinstance(files[0].where, str) else "threads"
-        pa.set_cpu_count(jobs())  # Arrow decodes columns on threads of its own
+        self.place = "anywhere" if isinstance(files[0].where, str) else "threads"
+        self.int96 = any(file.int96_unit for file in files)
         self.schema, self.row_names = _without_range_index(files[0].schema)
         for column, value in files[0].partition.items():
             self.schema = self.schema.append(pa.field(column, value.type))
         sizes = [size for file in files for size in file.group_sizes()]
-        self.rows = sum(rows for rows, _ in sizes)
+        self._rows = sum(rows for rows, _ in sizes)
         self._check()
         row_bytes = max(sum(size for _, size in sizes) / self.rows, 8 * len(self.schema))
         self._cell_bytes = row_bytes / len(self.schema)
 
+    @property
+    def rows(self) -> int:
+        return self._rows
+
     def _check(self) -> None:
-        names = self.schema.names
-        if not self.rows or not names:
+        if not self.rows or not self.schema.names:
             raise InputError(f"{self.name} has no rows.", "Check the step that makes it.")
         if self.rows > MAX_ROWS:
             raise InputError(
                 f"{self.name} has {self.rows:,} rows, and the limit is {MAX_ROWS:,}.",
                 "Work on a share of its parts.",
             )
-        if len(set(names)) < len(names):
-            repeats = sorted({name for name in names if names.count(name) > 1})
-            raise InputError(f"{self.name} has two columns named {listed(repeats)}.", "Rename one.")
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         start = 0
@@ -160,9 +159,6 @@ class ParquetSource:
                 for table in file.batches(columns, batch_rows):
                     yield Batch(table, start)
                     start += table.num_rows
-
-    def position(self, row: int) -> str:
-        return f"row {row + 1}"
 
 
 def _tasks(file: PartFile) -> Iterator[tuple[list[int], int]]:

@@ -1,0 +1,174 @@
+"""Train one candidate on some rows, and get its output for others."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balance_cli.errors import InputError
+from balance_cli.evaluation.inputs import Inputs, Naming, as_matrices, as_tables
+from balance_cli.evaluation.models import Job, Model
+from balance_cli.evaluation.predictions import Truth
+from balance_cli.evaluation.strategies import BAGGING_MEMBERS, NONE, Strategy
+from balance_cli.runtime.workers import jobs
+from balance_cli.sampling.arrays import Counts, Floats, Mask, Rows, rows_by_class
+from balance_cli.sampling.chance import Chance
+from balance_cli.sampling.features import Features
+from balance_cli.sampling.planning import Request, make_plans
+from balance_cli.sampling.quotas import parse_ratio, wanted_counts
+from balance_cli.sampling.synthesis import resampled
+from balance_cli.settings import Recipe
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled rows."""
+
+    features: Features
+    truth: Truth
+    target: Features | None = None  # a binned target as one column of ticks, for new rows to blend
+    naming: Naming | None = None
+    before: Counts | None = None  # class counts, if only random undersampling has changed them
+    shared: Mask | None = None  # test rows that are among the train rows too
+
+    def alone(self, rows: Rows) -> "Sample":
+        """As if no other row existed."""
+        target = None if self.target is None else self.target.take(rows)
+        return Sample(self.features.alone(rows), self.truth.take(rows), target, self.naming)
+
+
+class Candidate(NamedTuple):
+    model_name: str
+    model: Model
+    strategy: Strategy = NONE
+    cascade: bool = False
+
+
+def predict(candidate: Candidate, train: Sample, test: Features, seed: int) -> Floats:
+    """Class probabilities for the test rows or, for a binned target, estimates of it."""
+    if recipe := candidate.strategy.recipe:
+        train = _resampled(train, recipe, seed)
+    if not train.features.levels.shape[1] and np.isnan(train.features.numbers).all():
+        raise InputError(
+            "no column can serve as a feature, so there is nothing to learn from.",
+            "`balance inspect --columns` says why; --numeric and --categorical override it.",
+        )
+    if candidate.model.inputs == "table" and train.naming:
+        # An estimator of the caller's own may refuse categories or blanks. It then gets numbers.
+        with suppress(InputError):
+            return _train(
+                candidate, train.truth, as_tables(train.features, test, train.naming), seed
+            )
+    inputs = as_matrices(train.features, test, candidate.model.inputs)
+    return _train(candidate, train.truth, inputs, seed)
+
+
+def _resampled(train: Sample, recipe: Recipe, seed: int) -> Sample:
+    features, labels = train.features, train.truth.labels
+
+    def load(rows: Rows | None) -> Features:
+        return (features if rows is None else features.take(rows)).compact()
+
+    plan = make_plans(Request(recipe, labels, train.truth.classes, load, seed)).plans[0]
+    truth = train.truth.take(plan.origins())
+    if train.target is not None:
+        ticks = resampled(train.target, labels, plan).numbers[:, 0]
+        truth = replace(truth, values=ticks / train.target.ticks_per_unit[0])
+    return replace(train, features=resampled(features, labels, plan), truth=truth)
+
+
+def _train(candidate: Candidate, truth: Truth, inputs: Inputs, seed: int) -> Floats:
+    strategy, chance = candidate.strategy, Chance(seed).about("model")
+    if strategy.method != "balanced-bagging":
+        weights = (
+            _class_weights(truth, strategy.ratio) if strategy.method == "class-weight" else None
+        )
+        everyone = np.arange(len(truth.labels))
+        return _Learner(candidate, truth, inputs, chance.small_seed).output(everyone, weights)
+    # Each member learns from a bootstrap sample with the common classes cut down.
+    make, members = candidate.model.bagged or (candidate.model.make, BAGGING_MEMBERS)
+    member = candidate._replace(model=candidate.model._replace(make=make))
+    sizes = wanted_counts(truth.counts, truth.classes, strategy.ratio, {}, adds=False)
+    classes = list(zip(rows_by_class(truth.labels, len(sizes)), sizes, strict=True))
+    total: Any = 0
+    for draw in map(chance.about, range(members)):
+        bag = np.concatenate([draw.with_replacement(rows, size) for rows, size in classes if size])
+        total += _Learner(member, truth, inputs, draw.small_seed).output(np.sort(bag), None)
+    return total / members
+
+
+def _class_weights(truth: Truth, ratio: str | None) -> Floats:
+    wanted = np.maximum(truth.counts, truth.counts.max() / float(parse_ratio(ratio)))
+    weights = (wanted / np.maximum(truth.counts, 1))[truth.labels]
+    return weights / weights.mean()
+
+
+class _Learner(NamedTuple):
+    """Each method learns from the given train rows, and answers for all the test rows."""
+
+    candidate: Candidate
+    truth: Truth
+    inputs: Inputs
+    seed: int
+
+    def output(self, rows: Rows, weights: Floats | None) -> Floats:
+        labels, values = self.truth.labels, self.truth.values
+        if values is None:
+            return self.probabilities(rows, weights)
+        if not self.candidate.cascade:
+            return self.estimates(values, rows, weights)
+        # A classifier picks the bin, and that bin's own regressor the value within it.
+        bins = self.probabilities(rows, weights).argmax(1)
+        estimates = np.empty(len(bins))
+        for label in np.unique(bins):
+            own = rows[labels[rows] == label]
+            within = self.estimates(values, own, None).clip(values[own].min(), values[own].max())
+            estimates[bins == label] = within[bins == label]
+        return estimates
+
+    def probabilities(self, rows: Rows, weights: Floats | None) -> Floats:
+        result = np.zeros((len(self.inputs.test), len(self.truth.classes)))
+        present, labels = np.unique(self.truth.labels[rows], return_inverse=True)
+        result[:, present] = (
+            self._fit("predict_proba", rows, labels, weights) if labels.any() else 1
+        )
+        return result
+
+    def estimates(self, values: Floats, rows: Rows, weights: Floats | None) -> Floats:
+        if len(rows) == 1:
+            return np.full(len(self.inputs.test), values[rows[0]])
+        return self._fit("predict", rows, values[rows], weights).astype(float)
+
+    def _fit(self, method: str, rows: Rows, answers: Floats, weights: Floats | None) -> Floats:
+        name, train = self.candidate.model_name, self.inputs.train.take(rows, axis=0)
+        job = Job(method == "predict", self.seed, jobs(), self.inputs.categories)
+        estimator = self.candidate.model.make(job)
+        if not hasattr(estimator, method):
+            remedy = "Wrap it in CalibratedClassifierCV, or pass --bins if it is a regressor."
+            raise InputError(f"{name} has no {method} method.", remedy)
+        if self.candidate.model.inputs == "codes":
+            train[:, np.isnan(train).all(0)] = 0  # boosting cannot bin a column of blanks
+        # A pipeline wants to know which step the weights are for.
+        step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+        weighting = {} if weights is None else {f"{step}sample_weight": weights}
+        try:
+            with _thread_pools().limit(limits=jobs(), user_api="openmp"):
+                estimator.fit(train, answers, **weighting)
+                if hasattr(estimator, "n_jobs"):
+                    estimator.n_jobs = None  # threads would add up the trees' votes in any order
+                return np.asarray(getattr(estimator, method)(self.inputs.test))
+        except (ValueError, TypeError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"{name} could not be fitted: {cause}", "Try another model."
+            ) from error
+
+
+@cache
+def _thread_pools() -> Any:
+    import sklearn  # noqa: F401  # loads the OpenMP library that the controller looks for
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

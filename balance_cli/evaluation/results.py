@@ -1,0 +1,93 @@
+"""What an evaluation returns. docs/evaluation.md names the same fields as JSON keys."""
+
+from dataclasses import dataclass, field
+
+from balance_cli.evaluation.fitting import Candidate
+from balance_cli.evaluation.metrics import METRICS
+from balance_cli.evaluation.predictions import Predictions
+from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
+
+Figures = dict[str, float]  # by metric or rate; NaN where undefined
+Confusion = dict[str, dict[str, int]]  # rows by true class, then by predicted class
+
+
+@dataclass(frozen=True)
+class Untuned:
+    metrics: Figures = field(metadata=MERGED_IN_JSON)
+    confusion: Confusion | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One set of predictions, scored."""
+
+    metrics: Figures = field(metadata=MERGED_IN_JSON)
+    rates: Figures = field(metadata=MERGED_IN_JSON)  # true and predicted, raw and adjusted
+    threshold: float | None
+    confusion: Confusion
+    intervals: dict[str, tuple[float, float]]
+    per_class: dict[str, Figures]
+    untuned: Untuned | None = None
+    shared_rows: int | None = None
+    without_shared: Figures | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One candidate in cross-validation, and its gain over the baseline."""
+
+    metrics: Figures = field(metadata=MERGED_IN_JSON)
+    threshold: float | None
+    spread: float
+    untuned: Figures | None = None
+    gain: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    beyond_noise: bool | None = None
+
+
+@dataclass(frozen=True)
+class Reproduce:
+    setting: str | None  # for a strategy that lives in the model, not in a table
+    threshold: float | None
+    commands: list[str] = field(default_factory=list)  # from the command line
+
+
+@dataclass(frozen=True)
+class Comparison:
+    best: str
+    baseline: str
+    metric: str
+    folds: int
+    cv: dict[str, Standing]  # best first
+    skipped: dict[str, str]
+    reproduce: Reproduce
+    has_skill: bool = field(metadata=NOT_IN_JSON)  # whether anything beats guessing
+    winner: Candidate = field(repr=False, metadata=NOT_IN_JSON)
+    out_of_fold: dict[str, Predictions] = field(repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def moves_threshold(self) -> bool:
+        """Whether a tuned threshold has a say in the metric."""
+        return bool(self.cv[self.best].untuned) and METRICS[self.metric].reads == "decisions"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Result):
+    command: str = "evaluate"
+    target: str
+    positive: str | None
+    scored_on: str  # "test", "folds" or "predictions"
+    test: str | None
+    classes: dict[str, int]  # of the scored rows
+    bins: list[float] | None = None
+    models: list[str] | None = None
+    carried: dict[str, str] | None = None
+    results: dict[str, Scores]
+    comparison: Comparison | None = field(default=None, metadata=MERGED_IN_JSON)
+    agreement: dict[str, Figures] | None = None
+    verdict: list[str] | None = None
+    predictions: dict[str, Predictions] = field(repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def best(self) -> str | None:
+        return self.comparison.best if self.comparison else None

@@ -1,0 +1,117 @@
+"""The one scorer: predictions in, figures out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from balance_cli.evaluation.intervals import intervals
+from balance_cli.evaluation.metrics import Tally, apply, measure, measure_all
+from balance_cli.evaluation.predictions import Predictions, Truth, decide
+from balance_cli.evaluation.results import Confusion, Figures, Scores, Untuned
+from balance_cli.runtime.remarks import counted, listed, warn
+from balance_cli.sampling.chance import Chance
+
+FEW_RARE_ROWS = 30
+SHARED_MATTERS = 0.01  # of the test rows of any class
+FULL_CONFUSION_CLASSES = 100
+
+
+def figures_of(predictions: Predictions) -> Figures:
+    return {name: float(figure) for name, figure in measure_all(predictions).items()}
+
+
+def untuned(predictions: Predictions) -> Predictions | None:
+    if not predictions.tuned or predictions.output is None:
+        return None
+    return decide(predictions.truth, predictions.output)
+
+
+def score(name: str, predictions: Predictions, seed: int) -> Scores:
+    _warn_of_few_rows(predictions.truth)
+    metrics, plain, shared = figures_of(predictions), untuned(predictions), predictions.shared
+    return Scores(
+        metrics,
+        _rates(predictions),
+        predictions.threshold,
+        _confusion(predictions),
+        intervals(predictions, metrics, Chance(seed).about("intervals")),
+        _per_class(predictions),
+        untuned=Untuned(figures_of(plain), _confusion(plain)) if plain else None,
+        shared_rows=None if shared is None else int(shared.sum()),
+        without_shared=_without_shared(name, predictions),
+    )
+
+
+def _warn_of_few_rows(truth: Truth) -> None:
+    watched = range(len(truth.classes)) if truth.positive is None else [truth.positive]
+    if few := [label for label in watched if truth.counts[label] < FEW_RARE_ROWS]:
+        which = listed(truth.classes[label] for label in few)
+        has = f"Classes {which} have under {FEW_RARE_ROWS} rows"
+        if len(few) == 1:
+            has = f"Class {which} has {counted(truth.counts[few[0]], 'row')}"
+        warn(f"{has} to score, too few to trust these figures: read the intervals.")
+
+
+def _without_shared(name: str, predictions: Predictions) -> Figures | None:
+    truth, shared = predictions.truth, predictions.shared
+    enough = np.maximum(SHARED_MATTERS * truth.counts, 1)
+    if shared is None or (truth.take(shared).counts < enough).all():
+        return None
+    warn(f"{name} trained on rows identical to {counted(shared.sum(), 'test row')}.")
+    return None if shared.all() else figures_of(predictions.take(~shared))
+
+
+def _confusion(predictions: Predictions) -> Confusion:
+    """With very many classes, zeros are left out."""
+    names = predictions.truth.classes
+    zeros = dict.fromkeys(names if len(names) <= FULL_CONFUSION_CLASSES else [], 0)
+    table = {name: dict(zeros) for name in names}
+    cells = predictions.truth.labels.astype(np.int32) * len(names) + predictions.predicted
+    for cell, count in zip(*np.unique(cells, return_counts=True), strict=True):
+        table[names[cell // len(names)]][names[cell % len(names)]] = int(count)
+    return table
+
+
+def _per_class(predictions: Predictions) -> dict[str, Figures]:
+    truth, tally = predictions.truth, Tally.by_class(predictions)
+    columns = {"rows": truth.counts}
+    columns |= {name: apply(name, tally) for name in ("precision", "recall", "f1", "specificity")}
+    if (errors := predictions.errors) is not None:
+        rows = np.where(truth.counts, truth.counts, np.nan)
+        columns["mae"] = np.bincount(truth.labels, np.abs(errors), len(rows)) / rows
+        columns["rmse"] = np.sqrt(np.bincount(truth.labels, errors**2, len(rows)) / rows)
+    if predictions.scores is not None and truth.positive is None:
+        columns["true_rate"] = truth.counts / len(truth.labels)
+        columns["predicted_rate"] = predictions.scores.mean(0)
+    return {
+        name: {figure: values[label].item() for figure, values in columns.items()}
+        for label, name in enumerate(truth.classes)
+    }
+
+
+def _rates(predictions: Predictions) -> Figures:
+    """The mean predicted probability beside the true rate, raw and after any adjustment."""
+    truth, rates = predictions.truth, {}
+    if truth.takes_threshold:
+        rates["true_rate"] = (truth.labels == truth.positive).mean()
+        if predictions.scores is None:
+            rates["predicted_rate"] = (predictions.predicted == truth.positive).mean()
+        else:
+            is_rate = predictions.has_probabilities
+            rates["predicted_rate"] = predictions.scores.mean() if is_rate else np.nan
+    for kind, output in predictions.adjusted.items():
+        rates[f"{kind}_brier"] = measure(replace(predictions, output=output), "brier")
+        if truth.positive is not None:
+            rates[f"{kind}_rate"] = output[:, truth.positive].mean()
+    return {name: float(rate) for name, rate in rates.items()}
+
+
+def agreement(everyone: Mapping[str, Predictions]) -> dict[str, Figures]:
+    """Cohen's kappa between each pair of models."""
+    kappas: dict[str, Figures] = {}
+    for (a, ours), (b, theirs) in permutations(everyone.items(), 2):
+        as_truth = replace(ours.truth, labels=ours.predicted, positive=None)
+        kappas.setdefault(a, {})[b] = float(measure(replace(theirs, truth=as_truth), "kappa"))
+    return kappas

@@ -1,0 +1,182 @@
+"""`inspect`, `split`, `resample` and `evaluate`. Their keywords are the flags' names."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, NamedTuple, TypeVar, overload
+
+from balance_cli.errors import BalanceWarning, UsageError
+from balance_cli.evaluation.results import Evaluation
+from balance_cli.evaluation.strategies import parse_strategy
+from balance_cli.library.keywords import as_settings
+from balance_cli.library.tables import as_frame, as_input
+from balance_cli.operations import evaluate as evaluating
+from balance_cli.operations import inspect as inspecting
+from balance_cli.operations import resample as resampling
+from balance_cli.operations import split as splitting
+from balance_cli.operations.inputs import Input
+from balance_cli.output.staging import staging
+from balance_cli.report.files import check_files, write_files
+from balance_cli.runtime import remarks, workers
+from balance_cli.settings import (
+    Columns,
+    Evaluating,
+    Inspecting,
+    Reading,
+    Recipe,
+    Resampling,
+    Running,
+    Saving,
+    Splitting,
+    Validating,
+    options_given,
+)
+
+Frame = TypeVar("Frame")  # a pandas, polars or Arrow table
+Column = str | int
+
+
+@dataclass(frozen=True)
+class Parts(Generic[Frame]):
+    train: Frame = field(repr=False)
+    test: Frame = field(repr=False)
+    valid: Frame | None = field(repr=False)
+    result: splitting.SplitResult
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.result.to_dict()
+
+
+class Fold(NamedTuple, Generic[Frame]):
+    train: Frame
+    valid: Frame
+
+
+@contextmanager
+def calling(running: Running) -> Iterator[remarks.Remarks]:
+    """Notes go to the log, and warnings become Python's."""
+    with remarks.collecting() as said, workers.provided(running):
+        yield said
+    for note in said.notes:
+        logging.getLogger("balance_cli").info(note)
+    for warning in said.warnings:
+        warnings.warn(warning, BalanceWarning, stacklevel=4)
+
+
+def _inputs(tables: Any, name: str, reading: Reading) -> list[Input]:
+    """From one table, a list of them or a dictionary that names them."""
+    if isinstance(tables, list | tuple):
+        tables = {f"{name} {number}": table for number, table in enumerate(tables, 1)}
+    named = tables if isinstance(tables, Mapping) else {name: tables}
+    if not named:
+        raise UsageError("no table was given.", "Pass at least one.")
+    return [as_input(str(key), table, reading) for key, table in named.items()]
+
+
+def inspect(table: Any, target: Column | None = None, **options: Any) -> inspecting.Inspection:
+    """Class counts of a table, or of a list or dictionary of them; `columns=True` adds roles."""
+    columns, asked, reading, running = as_settings(
+        options | {"target": target}, Columns, Inspecting, Reading, Running
+    )
+    with calling(running) as said:
+        return said.added_to(inspecting.inspect(_inputs(table, "table", reading), columns, asked))
+
+
+@overload
+def split(
+    table: Frame, target: Column | None = None, *, folds: int, **options: Any
+) -> list[Fold[Frame]]: ...
+@overload
+def split(table: Frame, target: Column | None = None, **options: Any) -> Parts[Frame]: ...
+def split(table: Any, target: Column | None = None, **options: Any) -> Any:
+    """Train and test parts that keep the class shares.
+
+    `valid=True` or a `valid_size` adds a validation part. `folds=K` gives K pairs instead.
+    """
+    with_valid = bool(options.pop("valid", False))
+    columns, how, validating, reading, running = as_settings(
+        options | {"target": target}, Columns, Splitting, Validating, Reading, Running
+    )
+    with calling(running) as said:
+        input = as_input("table", table, reading)
+        result = splitting.split(input, columns, how, validating, running.seed, with_valid)
+        frames = {name: as_frame(product, table) for name, product in result.products.items()}
+    if validating.folds:
+        names = (f"fold-{number + 1}" for number in range(validating.folds))
+        return [Fold(frames[f"{name}.train"], frames[f"{name}.valid"]) for name in names]
+    result = said.added_to(replace(result, products={}))  # which would keep the whole table alive
+    return Parts(frames["train"], frames["test"], frames.get("valid"), result)
+
+
+@overload
+def resample(
+    table: Frame, target: Column | None = None, strategy: str = ..., *, bags: int, **options: Any
+) -> list[Frame]: ...
+@overload
+def resample(
+    table: Frame, target: Column | None = None, strategy: str = ..., **options: Any
+) -> Frame: ...
+def resample(
+    table: Any, target: Column | None = None, strategy: str = "smote", **options: Any
+) -> Any:
+    """Train rows resampled by a strategy such as "undersample", "tomek" or "smote+enn@2:1".
+
+    `bags=N` gives a list of N tables.
+    """
+    recipe, columns, asked, reading, running = resampling_settings(
+        strategy, options | {"target": target}
+    )
+    with calling(running):
+        input = as_input("table", table, reading)
+        result = resampling.resample(input, columns, recipe, asked, running.seed)
+        frames = [as_frame(product, table) for product in result.products]
+    return frames if recipe.bags else frames[0]
+
+
+def resampling_settings(strategy: str, options: dict[str, Any]) -> list[Any]:
+    """A table with no record is taken for train rows: the caller may have split it any way."""
+    chosen = parse_strategy(str(strategy)).recipe
+    if chosen is None:
+        raise UsageError(f"{strategy} changes a model, not a table.", "Pass it to evaluate.")
+    if twice := [name for name in options_given(chosen) if options.get(name) is not None]:
+        raise UsageError(f"{strategy} sets {twice[0]} already.", "Give it once.")
+    keywords = options | options_given(chosen) | {"assume_train": True}
+    recipe, *others = as_settings(keywords, Recipe, Columns, Resampling, Reading, Running)
+    return [replace(recipe, method=chosen.method), *others]
+
+
+def evaluate(
+    train: Any = None,
+    target: Column | None = None,
+    *,
+    test: Any = None,
+    model: Any = None,
+    predictions: Any = None,
+    **options: Any,
+) -> Evaluation:
+    """Score a model on `test`, or in cross-validation. `compare=True` also tries each strategy.
+
+    `train` is a table, or a list or dictionary of them. `model` is the name of a built-in one, a
+    scikit-learn estimator, or a list of those. `predictions` is a table with your own model's
+    `pred` or `score` columns.
+    """
+    columns, asked, saving, reading, running = as_settings(
+        options | {"target": target}, Columns, Evaluating, Saving, Reading, Running
+    )
+    models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
+    check_files(saving, [])
+    with calling(running) as said, staging() as area:
+        result = evaluating.evaluate(
+            [] if train is None else _inputs(train, "train", reading),
+            None if test is None else as_input("test", test, reading),
+            None if predictions is None else as_input("predictions", predictions, reading),
+            models,
+            columns,
+            asked,
+            saving,
+            running.seed,
+        )
+        write_files(result := said.added_to(result), saving, area)
+    return result

@@ -1,0 +1,149 @@
+"""`Resampler`: any strategy as a step of an imbalanced-learn pipeline."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.utils import InputTags, Tags, TargetTags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from balance_cli.errors import InputError
+from balance_cli.library.functions import calling, resampling_settings
+from balance_cli.library.tables import planned_rows
+from balance_cli.operations.inputs import Input
+from balance_cli.operations.resample import resample
+from balance_cli.tables.frames import FrameSource, kind_of
+from balance_cli.tables.table import Table
+
+
+@dataclass
+class _SamplerInputTags(InputTags):
+    dataframe: bool = True
+
+
+@dataclass
+class _SamplerTags(Tags):
+    """With what imbalanced-learn adds, which is no dependency of ours."""
+
+    sampler_tags: Any = None
+
+
+class Resampler(OneToOneFeatureMixin, BaseEstimator):
+    """Resamples while a pipeline is fitted, and never while it predicts.
+
+    It takes mixed columns and missing values as they are, so it can come before any encoder. The
+    other parameters are the flags of the same names.
+
+    After `fit_resample`, `sample_indices_` gives the real row that each row is, copies or grew
+    from, and `sampling_strategy_` the rows of each class.
+    """
+
+    def __init__(
+        self,
+        strategy: str = "smote",
+        *,
+        random_state: Any = 0,
+        ratio: str | float | None = None,
+        count: Any = None,
+        neighbors: int | None = None,
+        scale: str | None = None,
+        rule: str | None = None,
+        classes: Any = None,
+        categories: str | None = None,
+        smooth: float | None = None,
+        shuffle: bool = False,
+        bins: Any = None,
+        ignore: Any = None,
+        categorical: Any = None,
+        numeric: Any = None,
+        na: Any = None,
+        exact_labels: bool = False,
+        jobs: int | None = None,
+    ) -> None:
+        # scikit-learn reads the parameters off this signature, and wants each stored as it came.
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any) -> "Resampler":
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """`X` and `y` come back as the same kinds, with the same types."""
+        options = self.get_params()
+        strategy, seed = options.pop("strategy"), options.pop("random_state")
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        features, target = _as_frame(X), _as_frame(y)
+        validate_data(self, X if features is X else features.to_numpy(), skip_check_array=True)
+        cells, labels = kind_of(features).cells(features), _labels(target, options["bins"])
+        if len(labels) != cells.num_rows:
+            raise InputError(f"X has {cells.num_rows:,} rows, and y has {len(labels):,}.")
+        name = "y"
+        while name in cells.column_names:
+            name += "_"
+        recipe, columns, asked, reading, running = resampling_settings(
+            strategy, options | {"target": name, "seed": seed}
+        )
+        table = Table(FrameSource("X", cells.append_column(name, labels), reading))
+        with calling(running):
+            result = resample(Input("X", table, None, str), columns, recipe, asked, running.seed)
+            output = result.products[0].output
+            features, target = planned_rows(output, features, target)
+        origins = output.plan.origins()
+        self.sample_indices_ = origins if output.order is None else origins[output.order]
+        self.sampling_strategy_ = result.after
+        return _like(X, features), _like(y, target)
+
+    def __sklearn_tags__(self) -> Tags:
+        return _SamplerTags(
+            estimator_type="sampler",
+            target_tags=TargetTags(required=True),
+            input_tags=_SamplerInputTags(categorical=True, string=True, allow_nan=True),
+            sampler_tags=SimpleNamespace(sample_indices=True),
+        )
+
+
+def _as_frame(values: Any) -> Any:
+    if sparse.issparse(values):
+        raise InputError("a sparse matrix cannot be resampled.", "Resample before you encode.")
+    if hasattr(values, "columns"):
+        return values
+    if hasattr(values, "to_frame"):
+        return values.to_frame()
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return pa.table([values], ["y"])
+    if isinstance(values, np.ndarray) and values.dtype.kind == "O":
+        return pd.DataFrame(values, dtype=object)
+    return pd.DataFrame(values, copy=False)
+
+
+def _like(original: Any, frame: Any) -> Any:
+    if hasattr(original, "columns"):
+        return frame
+    if isinstance(original, pd.Series):
+        return frame.iloc[:, 0].rename(original.name)
+    if not isinstance(frame, pd.DataFrame):
+        return frame[frame.columns[0] if hasattr(original, "to_frame") else 0]
+    if isinstance(original, np.ndarray):
+        kind = str if original.dtype.kind == "U" else original.dtype  # new numbers may be longer
+        return frame.to_numpy(kind, copy=True).reshape(-1, *original.shape[1:])
+    return frame.to_numpy(object).reshape(-1, *np.shape(original[:1])[1:]).tolist()
+
+
+def _labels(target: Any, bins: Any) -> Any:
+    """One column of classes, from that or from a one-hot column per class."""
+    cells = kind_of(target).cells(target)
+    if cells.num_columns > 1:
+        hot = np.column_stack(cells.columns)
+        if not (np.isin(hot, (0, 1)).all() and (hot.sum(1) == 1).all()):
+            raise InputError("y has several labels a row.", "Pass one class for each row.")
+        return pa.array(hot.argmax(1))
+    labels = cells.column(0)
+    if bins is None and pa.types.is_floating(labels.type) and (np.asarray(labels) % 1 > 0).any():
+        raise InputError("y holds measurements, not classes.", 'Pass bins, such as bins="q0.95".')
+    return labels

@@ -1,0 +1,188 @@
+"""Did resampling help? For models fitted here, or for the user's own predictions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from balance_cli.errors import UsageError
+from balance_cli.evaluation import scoring, study, verdicts
+from balance_cli.evaluation.gates import Gate, missed_gates, parse_gates
+from balance_cli.evaluation.metrics import METRICS, metric_named
+from balance_cli.evaluation.models import choose_models
+from balance_cli.evaluation.predictions import Predictions, Truth
+from balance_cli.evaluation.results import Comparison, Evaluation
+from balance_cli.evaluation.strategies import NONE, default_field, parse_strategy
+from balance_cli.evaluation.thresholds import Goal, goal_for, parse_threshold
+from balance_cli.operations import guard, samples
+from balance_cli.operations.dataset import Dataset, load_dataset
+from balance_cli.operations.inputs import Input
+from balance_cli.operations.own_predictions import read_predictions
+from balance_cli.operations.partition import make_folds
+from balance_cli.runtime.workers import refuse_on_cluster
+from balance_cli.settings import Columns, Evaluating, Saving, flag_of, options_given
+
+FOLDS = 5
+NEEDS_TRAINING = (
+    "test", "model", "compare", "strategy", "folds", "metric", "cascade", "save_predictions",
+    "ignore", "categorical", "numeric",
+)  # fmt: skip
+
+
+def evaluate(
+    trains: Sequence[Input],
+    test: Input | None,
+    predictions: Input | None,
+    models: Sequence[Any],
+    columns: Columns,
+    asked: Evaluating,
+    saving: Saving,
+    seed: int,
+) -> Evaluation:
+    if not predictions:
+        return _of_models(trains, test, models, columns, asked, saving, seed)
+    given = options_given(asked) | options_given(columns) | options_given(saving)
+    given |= {"test": test, "model": models}
+    unusable = [flag_of(name) for name in NEEDS_TRAINING if given.get(name)]
+    if extra := unusable + [train.name for train in trains]:
+        raise UsageError(f"--predictions fits no model, so {extra[0]} does not apply.", "Drop it.")
+    return _of_predictions(predictions, columns, asked, saving, seed)
+
+
+def _of_models(
+    trains: Sequence[Input],
+    test: Input | None,
+    chosen_models: Sequence[Any],
+    columns: Columns,
+    asked: Evaluating,
+    saving: Saving,
+    seed: int,
+) -> Evaluation:
+    models, gates = choose_models(chosen_models), parse_gates(asked)
+    strategies = [parse_strategy(text) for text in asked.strategy]
+    metric = metric_named(asked.metric or "f1") if asked.compare else None
+    threshold = parse_threshold(asked.threshold) if asked.threshold else None
+    needs_folds = asked.compare or not test or isinstance(threshold, Goal)
+    _check_options(trains, test, asked, needs_folds)
+
+    first, datasets, held_out = samples.load_alike(trains, test, columns)
+    positive = samples.choose_positive(first, held_out, asked.positive)
+    _check_fits_target(first, positive, metric, asked, saving)
+    if metric:
+        strategies = [NONE, *(strategies or default_field(first.labels.counts))]
+        if threshold is None and positive is not None and not first.labels.edges:
+            threshold = goal_for(metric)
+    named = any(model.inputs == "table" for model in models.values())
+    found: dict[str, Predictions] = {}
+    for data in datasets:
+        name = None if strategies else data.input.key
+        predictions, comparison = study.run(
+            study.Study(
+                study.name_candidates(models, strategies or [NONE], asked.cascade, name),
+                samples.train_sample(data, positive, named),
+                samples.held_out_sample(held_out, data, positive) if held_out else None,
+                _folds(data, asked.folds or FOLDS, seed) if needs_folds else [],
+                threshold,
+                metric,
+                seed,
+            )
+        )
+        found |= predictions
+    result = _scored(first, found, comparison, test, gates, seed)
+    return replace(result, models=list(models), carried=datasets[0].carried)
+
+
+def _of_predictions(
+    input: Input, columns: Columns, asked: Evaluating, saving: Saving, seed: int
+) -> Evaluation:
+    if not asked.pred and not asked.score:
+        raise UsageError("--predictions needs a column.", "Pass --pred COL or --score COL.")
+    if saving.plot and not asked.score:
+        raise UsageError("--plot needs scores to draw.", "Pass --score COL, or drop it.")
+    gates = parse_gates(asked)
+    guard.allow_testing(input, may_have_changed=True)
+    data = load_dataset(input, columns)
+    found = read_predictions(data, asked)
+    result = _scored(data, found, None, input, gates, seed)
+    return replace(result, scored_on="predictions", agreement=scoring.agreement(found) or None)
+
+
+def _scored(
+    data: Dataset,
+    found: dict[str, Predictions],
+    comparison: Comparison | None,
+    test: Input | None,
+    gates: list[Gate],
+    seed: int,
+) -> Evaluation:
+    truth: Truth = next(iter(found.values())).truth
+    results = {name: scoring.score(name, predictions, seed) for name, predictions in found.items()}
+    if comparison:
+        verdict = verdicts.on_comparison(comparison, found if test else {}, seed)
+    else:
+        verdict = verdicts.against_first(found, seed)
+    gated = {comparison.best: results[comparison.best]} if comparison else results
+    return Evaluation(
+        target=data.labels.column,
+        positive=None if truth.positive is None else truth.classes[truth.positive],
+        scored_on="test" if test else "folds",
+        test=test.key if test else None,
+        classes=dict(zip(truth.classes, truth.counts.tolist(), strict=True)),
+        bins=data.labels.edges,
+        results=results,
+        comparison=comparison,
+        verdict=verdict or None,
+        predictions=found,
+        missed=missed_gates(gates, gated),
+    )
+
+
+def _folds(data: Dataset, count: int, seed: int) -> list[study.Fold]:
+    cuts = make_folds(data, data.settled.splitting, count, seed).cuts
+    return [(cut["train"], cut["valid"]) for cut in cuts]
+
+
+def _check_options(
+    trains: Sequence[Input], test: Input | None, asked: Evaluating, needs_folds: bool
+) -> None:
+    if asked.pred or asked.score:
+        raise UsageError("--pred and --score apply only with --predictions FILE.", "Add that.")
+    if not trains:
+        raise UsageError("nothing to evaluate.", "Name a train file, or pass --predictions FILE.")
+    if len(trains) > 1 and (asked.compare or asked.strategy):
+        raise UsageError(
+            "--compare and --strategy do their own resampling, from one train file.",
+            "Name only the unresampled one.",
+        )
+    if asked.metric and not asked.compare:
+        raise UsageError("--metric ranks the strategies of --compare.", "Add that, or drop it.")
+    if asked.folds and not needs_folds:
+        raise UsageError("--folds does not apply: nothing is cross-validated.", "Add --compare.")
+    if not asked.compare:
+        remedy = "Add --compare, or drop --scheduler."
+        refuse_on_cluster("one model's fit", "only the folds of --compare can", remedy)
+    for train in trains:
+        guard.allow_training(train, cross_validates=needs_folds)
+        if test:
+            guard.allow_testing(test)
+            guard.allow_pair(train, test)
+    if len(trains) > 1 and not test:
+        raise UsageError("several train files need the same rows to score.", "Pass --test FILE.")
+
+
+def _check_fits_target(
+    data: Dataset, positive: int | None, metric: str | None, asked: Evaluating, saving: Saving
+) -> None:
+    binned = bool(data.labels.edges)
+    if metric and METRICS[metric].reads in (("ranks", "probabilities") if binned else ("errors",)):
+        kind = "a binned target" if binned else "classes"
+        raise UsageError(f"--metric {metric} does not apply to {kind}.", "Choose another.")
+    if asked.cascade and not binned:
+        raise UsageError("--cascade needs a numeric target cut into bins.", "Pass --bins.")
+    if binned and (asked.threshold or saving.plot):
+        flag = "--threshold" if asked.threshold else "--plot"
+        raise UsageError(f"{flag} needs scores, and a binned target has estimates.", "Drop it.")
+    if asked.threshold and positive is None:
+        raise UsageError(
+            f"--threshold needs a positive class, and there are {len(data.labels.names)} classes.",
+            "Name one with --positive, or drop it.",
+        )

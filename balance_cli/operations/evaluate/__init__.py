@@ -1,1 +1,0 @@
-"""`balance evaluate`: side by side, under `--compare`, or on the user's own predictions."""

@@ -1,0 +1,132 @@
+"""Train and test tables as the arrays that evaluation takes, on one set of classes and roles."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from balance_cli.errors import InputError
+from balance_cli.evaluation.fitting import Sample
+from balance_cli.evaluation.inputs import Naming
+from balance_cli.evaluation.predictions import Truth
+from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
+from balance_cli.operations.inputs import Input
+from balance_cli.runtime.remarks import listed, note, warn
+from balance_cli.sampling.arrays import Counts, Keys, every_row
+from balance_cli.sampling.features import Features
+from balance_cli.schema.encoding import Encoding, load_features
+from balance_cli.schema.identity import row_groups, shared_rows
+from balance_cli.schema.labels import Labels
+from balance_cli.schema.roles import FEATURE_ROLES, Column
+from balance_cli.settings import Columns
+from balance_cli.tables.cells import read_cells
+from balance_cli.tables.names import matching_columns
+
+
+def load_alike(
+    trains: Sequence[Input], test: Input | None, columns: Columns
+) -> tuple[Dataset, list[Dataset], Dataset | None]:
+    """The least resampled train table, which decides for the others; all of them; and the test."""
+    records = [input.record for input in [*trains, test] if input and input.record]
+    if records and not columns.target:
+        columns = replace(columns, target=records[0].target)
+    plainest = min(trains, key=lambda input: input.purpose == "resampled")
+    first = load_dataset(plainest, columns)
+    loaded = [first if t is plainest else load_dataset(t, columns, first.settled) for t in trains]
+    for data in loaded:
+        require_two_classes(data)
+    if test:
+        no_roles = replace(columns, ignore=[], categorical=[], numeric=[])
+        loaded.append(load_dataset(test, no_roles, first.settled))
+    classes = _all_classes(first, loaded)
+    alike = [replace(d, labels=d.labels.renamed(classes)).settling(first.roles) for d in loaded]
+    return alike[trains.index(plainest)], alike[: len(trains)], alike[-1] if test else None
+
+
+def _all_classes(first: Dataset, everyone: list[Dataset]) -> Labels:
+    """The first table's classes, and any that a split left only in another."""
+    classes = first.labels
+    for data in everyone:
+        found = zip(data.labels.names, classes.index_of(data.labels.names), strict=True)
+        if not (new := [name for name, label in found if label is None]):
+            continue
+        ours, theirs = (d.input.record.splits if d.input.record else [] for d in (first, data))
+        if not (ours and theirs and ours[-1].id == theirs[-1].id):
+            raise InputError(
+                f"{data.input.name} has the label {listed(new)}, and {first.input.name} has "
+                f"only {listed(classes.names)}.",
+                "Spell the labels one way in both files.",
+            )
+        warn(f"Class {listed(new)} is in {data.input.name} only, so it is never predicted.")
+        classes = replace(classes, names=[*classes.names, *new])
+    return classes
+
+
+def choose_positive(data: Dataset, test: Dataset | None, typed: str | None) -> int | None:
+    """The rarer of two classes before any resampling. Among more, only one that is named."""
+    if typed is not None:
+        return data.labels.find(typed, "--positive")
+    if (counts := data.original_counts()) is None:
+        # With no record to say so, a balanced train table may have been resampled elsewhere.
+        sides = [data, test] if test and not data.input.record else [data]
+        counts = np.sum([side.labels.counts / len(side.table) for side in sides], axis=0)
+    return int(counts[1] <= counts[0]) if len(counts) == 2 else None
+
+
+def truth_of(data: Dataset, positive: int | None) -> Truth:
+    labels, column = data.labels, data.settled.group
+    groups = row_groups(data.table, column)[0] if column and column in data.table.columns else None
+    rows = data.table.in_source(every_row(len(data.table)))
+    return Truth(labels.codes, labels.names, positive, rows, labels.values, labels.edges, groups)
+
+
+def train_sample(data: Dataset, positive: int | None, named: bool) -> Sample:
+    features, values, target = load_features(data.table, data.encoding), data.labels.values, None
+    if values is not None:
+        encoding = Encoding([column for column in data.columns if column.role == "target"], [])
+        ticks = values[:, None] * encoding.ticks_per_unit
+        no_levels = features.levels[:, :0]
+        target = encoding.features(np.rint(ticks) if encoding.rounded[0] else ticks, no_levels)
+    naming = _naming(data, features) if named else None
+    return Sample(features, truth_of(data, positive), target, naming, _before_undersampling(data))
+
+
+def held_out_sample(test: Dataset, train: Dataset, positive: int | None) -> Sample:
+    names, encoding = matching_columns(train.table, test.table), train.encoding
+    if lacking := [c.name for c in encoding.numbers + encoding.levels if c.name not in names]:
+        raise InputError(
+            f"{test.input.name} has no column {listed(lacking)}, which {train.input.name} has.",
+            "Add it, spell it the same way, or leave it out with --ignore.",
+        )
+    matched = set(names.values())
+    if extra := listed(name for name in test.table.columns if name not in matched):
+        note(f"Column {extra} of {test.input.name} is not in {train.input.name}, so is unused.")
+    features = load_features(test.table, replace(encoding, in_ticks=False), names=names)
+    return Sample(features, truth_of(test, positive), shared=shared_rows(train.table, test.table))
+
+
+def _before_undersampling(data: Dataset) -> Counts | None:
+    """None if anything else has been done to the rows."""
+    if not (record := data.input.record) or record.role != "resampled":
+        return data.labels.counts
+    done = {(step.get("command"), step.get("method")) for step in record.steps}
+    only_undersampled = done <= {("split", None), ("undersample", "random")} and data.input.intact
+    return data.original_counts() if only_undersampled else None
+
+
+def _naming(data: Dataset, features: Features) -> Naming:
+    numbers, levels = data.encoding.numbers, data.encoding.levels
+    pairs = zip(levels, features.levels.T, strict=True)
+    values = {column.name: _level_values(data, column, keys) for column, keys in pairs}
+    order = [column.name for column in data.columns if column.role in FEATURE_ROLES]
+    return Naming(order, [column.name for column in numbers], values)
+
+
+def _level_values(data: Dataset, column: Column, keys: Keys) -> dict[int, Any]:
+    """Each level as its first row has it; a flag's as numbers."""
+    rows = np.sort(np.unique(keys, return_index=True)[1])
+    cells = data.table.subset(rows).head([column.name], len(rows)).column(0)
+    is_flag = column.role == "flag"
+    values = read_cells(cells, data.table.source.reading).numbers if is_flag else cells.to_pylist()
+    return {key: value for key, value in zip(keys[rows].tolist(), values, strict=True) if key}

@@ -1,0 +1,123 @@
+"""Write plans: stream the kept rows of every output in one pass, then add the new ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from balance_cli.output.new_rows import Blends, Copies, Gatherer
+from balance_cli.output.shuffling import Shuffler
+from balance_cli.output.sinks import Form, Prepare, form_for, open_sink, unchanged
+from balance_cli.output.staging import Staging
+from balance_cli.output.typed import TypedForm
+from balance_cli.runtime.workers import each, on_cluster
+from balance_cli.sampling.arrays import Rows, blocks
+from balance_cli.sampling.plan import Plan
+from balance_cli.schema.encoding import Encoding
+from balance_cli.schema.labels import Labels
+from balance_cli.tables.table import Selection, Source, Table
+
+BATCH_CELLS = 500_000
+CLUSTER_BATCH_CELLS = 8_000_000  # each becomes a part
+MIN_BATCH_ROWS = 1500
+MAX_BATCH_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Output:
+    """A table that is planned, and not yet made."""
+
+    table: Table  # the rows that the plan's positions count
+    plan: Plan
+    labels: Labels
+    encoding: Encoding | None = None  # needed if the plan makes new rows
+    order: Rows | None = None  # a shuffle of the output rows
+
+
+class _Tap(NamedTuple):
+    """One use of a pass over the source."""
+
+    table: Table
+    read: Callable[[int, Selection], Any]  # on the workers; takes the piece's place, and its rows
+    receive: Callable[[Any], None]
+
+
+def write_outputs(source: Table, outputs: Sequence[tuple[str, Output]], area: Staging) -> list[str]:
+    """Stage each output of this source at its path, and return their content hashes."""
+    sinks, taps, additions = [], [], []
+    for path, output in outputs:
+        form = form_for(path, source, output.labels.column)
+        sink = open_sink(path, form, area)
+        if output.order is not None:
+            sink = Shuffler(sink, output.order)
+        sinks.append(sink)
+        kept = output.table.subset(output.plan.keep)
+        taps.append(_Tap(kept, partial(_prepare_kept, form, sink.prepare), sink.write))
+        if len(output.plan.source):
+            parents = Gatherer(
+                output.table, output.labels.codes, output.plan, form, output.encoding
+            )
+            taps.append(_Tap(parents.table, partial(_load, parents.load), parents.add))
+            additions.append((parents, sink))
+    pieces = _stream(source.source, taps)
+    for parents, sink in additions:
+        for prepared in _added_rows(parents, sink.prepare, first_place=pieces):
+            sink.write(prepared)
+    return [sink.finish() for sink in sinks]
+
+
+def new_rows(output: Output) -> pa.Table:
+    """Just the rows that the plan adds, in memory."""
+    form = TypedForm(output.table.source.schema)
+    parents = Gatherer(output.table, output.labels.codes, output.plan, form, output.encoding)
+    _stream(output.table.source, [_Tap(parents.table, partial(_load, parents.load), parents.add)])
+    return pa.concat_tables(_added_rows(parents, unchanged, first_place=0))
+
+
+def _prepare_kept(form: Form, prepare: Prepare, place: int, part: Selection) -> Any:
+    return prepare(place, form.rows(part))
+
+
+def _load(load: Callable[[Selection], Any], place: int, part: Selection) -> Any:
+    return load(part)
+
+
+def _stream(source: Source, taps: list[_Tap]) -> int:
+    """Feed every tap from one pass, and return the number of pieces."""
+    pieces = source.pieces(source.schema.names)
+    items = enumerate([tap.table.selection_in(piece) for tap in taps] for piece in pieces)
+    count = 0
+    for results in each(partial(_read, [tap.read for tap in taps]), items, "Writing", source.place):
+        count += 1
+        for tap, result in zip(taps, results, strict=True):
+            if result is not None:
+                tap.receive(result)
+    return count
+
+
+def _read(
+    reads: list[Callable[[int, Selection], Any]], item: tuple[int, list[Selection]]
+) -> list[Any]:
+    place, parts = item
+    piece = parts[0].piece.loaded() if sum(map(bool, parts)) > 1 else parts[0].piece
+    pairs = zip(reads, parts, strict=True)
+    return [read(place, replace(part, piece=piece)) if part else None for read, part in pairs]
+
+
+def _added_rows(parents: Gatherer, prepare: Prepare, first_place: int) -> Iterator[Any]:
+    maker, plan, table = parents.maker(), parents.plan, parents.table
+    cells = CLUSTER_BATCH_CELLS if on_cluster() else BATCH_CELLS
+    rows = max(cells // len(table.columns), MIN_BATCH_ROWS)
+    row_bytes = maker.held.table.get_total_buffer_size() // len(table) + 1
+    spans = blocks(len(plan.source), min(rows, MAX_BATCH_BYTES // row_bytes + 1))
+    items = ((place, plan.added(span), span.start) for place, span in enumerate(spans, first_place))
+    return each(
+        partial(_make, maker, prepare), items, "Adding rows", table.source.place, len(spans)
+    )
+
+
+def _make(maker: Copies | Blends, prepare: Prepare, item: tuple[int, Plan, int]) -> Any:
+    place, plan, first = item
+    return prepare(place, maker.make(plan, first))

@@ -1,0 +1,208 @@
+"""Where rows end up. `prepare` runs on the workers; `write` gets its results in order."""
+
+import codecs
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from balance_cli.errors import UsageError
+from balance_cli.output.staging import HashedFile, Staging
+from balance_cli.output.text import TextForm
+from balance_cli.output.typed import TypedForm
+from balance_cli.runtime.workers import on_cluster
+from balance_cli.tables import storage
+from balance_cli.tables.arrow import raw_text, to_numpy, whole
+from balance_cli.tables.compression import compress
+from balance_cli.tables.table import Table
+
+Form = TextForm | TypedForm
+Prepare = Callable[[int, pa.Table], Any]  # takes the batch's place in the output, and its rows
+
+ROW_GROUP_BYTES = 32 << 20
+PART_BYTES = 256 << 20
+UNWRITABLE = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".xz")
+
+
+class Sink(Protocol):
+    @property
+    def prepare(self) -> Prepare: ...
+
+    def write(self, prepared: Any) -> None: ...
+
+    def finish(self) -> str:
+        """Close it, and return the hash of its content."""
+
+
+def writes_parquet(path: str, source_is_csv: bool) -> bool:
+    """The suffix decides; with an unfamiliar one, the source's format stands. A pipe is CSV."""
+    suffix = storage.suffixes(path).format.lower()
+    is_parquet = suffix in storage.PARQUET_SUFFIXES
+    if suffix in UNWRITABLE or (is_parquet and storage.codec_of(path)):
+        raise UsageError(
+            f"balance cannot write {path}.",
+            "End the name in .csv, .tsv or .parquet; CSV may add .gz, .bz2 or .zst.",
+        )
+    if storage.is_folder(path) or is_parquet:
+        return True
+    is_text = (
+        suffix in (".csv", ".tsv", ".txt") or storage.is_stream(path) or storage.codec_of(path)
+    )
+    return not is_text and not source_is_csv
+
+
+def form_for(path: str, whole_table: Table, target: str) -> Form:
+    if writes_parquet(path, source_is_csv=bool(whole_table.source.layout)):
+        return TypedForm.of(whole_table, target)
+    return TextForm.of(whole_table.source, storage.suffixes(path).format.lower())
+
+
+def open_sink(path: str, form: Form, area: Staging) -> Sink:
+    if isinstance(form, TextForm):
+        return CsvSink(area.file(path), form, storage.codec_of(path))
+    if storage.is_folder(path):
+        return (WorkerPartsSink if on_cluster() else PartsSink)(area.folder(path), form)
+    return ParquetSink(area.file(path), form)
+
+
+def unchanged(place: int, rows: pa.Table) -> pa.Table:
+    return rows
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    """UTF-8 to the bytes on disk. Each batch is compressed alone, so workers can share the job."""
+
+    encoding: str | None
+    codec: str | None
+
+    def __call__(self, place: int, rows: pa.Table) -> Any:
+        return self.encode(raw_text(whole(rows.column(0)))[0])
+
+    def encode(self, data: Any, first: bool = False) -> Any:
+        if self.encoding:
+            encoder = codecs.getincrementalencoder(self.encoding)()
+            mark = encoder.encode("")  # UTF-16 starts with a byte-order mark, once
+            data = (mark if first else b"") + encoder.encode(bytes(data).decode())
+        return compress(data, self.codec) if self.codec else data
+
+
+class CsvSink:
+    def __init__(self, file: HashedFile, form: TextForm, codec: str | None) -> None:
+        self.file, self.prepare = file, _Encoder(form.encoding, codec)
+        self.write(self.prepare.encode(form.header, first=True))
+
+    def write(self, prepared: Any) -> None:
+        self.file.write(prepared)
+
+    def finish(self) -> str:
+        self.file.close()
+        return self.file.hash
+
+
+class ParquetSink:
+    prepare = staticmethod(unchanged)
+
+    def __init__(self, file: HashedFile, form: TypedForm) -> None:
+        self.file, self.form = file, form
+        self.writer: Any = None
+        self.pending = [pa.Table.from_batches([], form.schema)]
+        self.pending_bytes = self.written_bytes = 0
+
+    def write(self, prepared: pa.Table) -> None:
+        self.pending.append(prepared)
+        self.pending_bytes += prepared.get_total_buffer_size()
+        if self.pending_bytes >= max(ROW_GROUP_BYTES, 65_536 * len(self.form.schema)):
+            self._flush()
+
+    def _flush(self) -> None:
+        import pyarrow.parquet as pq
+
+        rows = pa.concat_tables(self.pending)
+        self.writer = self.writer or pq.ParquetWriter(
+            pa.PythonFile(self.file, "w"),
+            self.form.schema,
+            use_dictionary=[name for name in rows.column_names if _repeats(rows.column(name))],
+            use_deprecated_int96_timestamps=self.form.int96,
+        )
+        if rows.num_rows:
+            self.writer.write_table(rows, row_group_size=rows.num_rows)
+        self.written_bytes += self.pending_bytes
+        self.pending, self.pending_bytes = self.pending[:1], 0
+
+    def finish(self) -> str:
+        self._flush()
+        self.writer.close()
+        self.file.close()
+        return self.file.hash
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """Whether a dictionary would pay. For measurements it only costs time."""
+    if not pa.types.is_floating(column.type) or not len(column):
+        return True
+    sample = np.sort(to_numpy(whole(column.slice(0, 2048)), np.float64))
+    return bool(2 * np.count_nonzero(sample[1:] == sample[:-1]) > len(sample))
+
+
+def _part_name(place: int) -> str:
+    return f"part-{place:06d}.parquet"
+
+
+def _open_part(path: str, form: TypedForm) -> ParquetSink:
+    return ParquetSink(HashedFile(path, storage.open_write(path)), form)
+
+
+class PartsSink:
+    """A directory of Parquet parts."""
+
+    def __init__(self, folder: str, form: TypedForm) -> None:
+        self.folder, self.form = folder, form
+        self.hashes: dict[str, str] = {}
+        self.part: ParquetSink | None = None
+
+    @property
+    def prepare(self) -> Prepare:
+        return unchanged
+
+    def write(self, prepared: Any) -> None:
+        name = _part_name(len(self.hashes))
+        self.part = self.part or _open_part(f"{self.folder}/{name}", self.form)
+        self.part.write(prepared)
+        if self.part.written_bytes >= PART_BYTES:
+            self.hashes[name], self.part = self.part.finish(), None
+
+    def finish(self) -> str:
+        if self.part:
+            self.hashes[_part_name(len(self.hashes))] = self.part.finish()
+        for stray in storage.files_under(self.folder).keys() - self.hashes.keys():
+            storage.remove(f"{self.folder}/{stray}")  # left by a worker that died
+        with storage.open_write(f"{self.folder}/{storage.PARTS_LIST}") as parts_list:
+            parts_list.write("".join(f"{name}\n" for name in self.hashes).encode())
+        return storage.hash_parts(self.hashes.items())
+
+
+class WorkerPartsSink(PartsSink):
+    """A directory whose parts a cluster's workers write for themselves."""
+
+    @property
+    def prepare(self) -> Prepare:
+        return partial(_write_part, self.folder, self.form)
+
+    def write(self, prepared: Any) -> None:
+        name, content_hash = prepared
+        self.hashes[name] = content_hash
+
+
+def _write_part(folder: str, form: TypedForm, place: int, rows: pa.Table) -> tuple[str, str]:
+    # A task may run twice, even at the same time, so it renames its part into place.
+    temporary = f"{folder}/.{os.urandom(6).hex()}.tmp"
+    sink = _open_part(temporary, form)
+    sink.write(rows)
+    content_hash = sink.finish()
+    storage.move(temporary, f"{folder}/{_part_name(place)}")
+    return _part_name(place), content_hash

@@ -1,0 +1,150 @@
+"""From cells to the arrays that methods and models work on."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+
+from balance_cli.errors import InputError
+from balance_cli.runtime.memory import require_memory
+from balance_cli.runtime.remarks import listed, note, quoted
+from balance_cli.sampling.arrays import Floats, Keys, Mask
+from balance_cli.sampling.features import Features
+from balance_cli.schema.profile import MAX_SPELLINGS
+from balance_cli.schema.roles import Column
+from balance_cli.settings import Reading
+from balance_cli.tables.arrow import texts
+from balance_cli.tables.cells import read_cells
+from balance_cli.tables.table import Table
+
+WORKING_COPIES = 3  # the features, a search's own matrix, and what a method makes of them
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Which columns are features."""
+
+    numbers: list[Column]
+    levels: list[Column]
+    in_ticks: bool = True  # rows that are only scored keep their values, whatever their precision
+
+    @cached_property
+    def ticks_per_unit(self) -> Floats:
+        return np.array([ticks_per_unit(c) if self.in_ticks else 1.0 for c in self.numbers])
+
+    @cached_property
+    def rounded(self) -> Mask:
+        has_precision = [column.profile.precision is not None for column in self.numbers]
+        return np.array(has_precision, bool) & self.in_ticks
+
+    def features(self, numbers: Floats, levels: Keys) -> Features:
+        scale = self.ticks_per_unit
+        return Features(
+            numbers,
+            levels,
+            scale,
+            self.rounded,
+            typical=np.array([_typical_ticks(column) for column in self.numbers]),
+            mean=np.array([column.profile.mean for column in self.numbers]) * scale,
+            deviation=np.array([column.profile.deviation for column in self.numbers]) * scale,
+            is_flag=np.array([column.role == "flag" for column in self.levels], bool),
+        )
+
+
+def ticks_per_unit(column: Column) -> float:
+    profile = column.profile
+    if profile.precision is not None:
+        return 10.0**profile.precision
+    # A power of two loses nothing, and brings any magnitude within float32's range.
+    return 2.0 ** -max(math.frexp(max(-profile.low, profile.high))[1], -1000)
+
+
+def choose_encoding(table: Table, columns: list[Column]) -> Encoding:
+    for column in columns:
+        if column.problem:
+            raise column.problem
+    numbers = [column for column in columns if column.role == "number"]
+    levels = [column for column in columns if column.role in ("category", "flag")]
+    _note_merged_spellings(levels, table.source.reading)
+    if mixed := [c.name for c in levels if c.role == "category" and _is_part_numeric(c)]:
+        note(f"Read as categories, since they mix numbers with codes or words: {listed(mixed)}.")
+    return Encoding(numbers, levels)
+
+
+def _typical_ticks(column: Column) -> float:
+    """The median of the first values, which an outlier cannot drag away as it does a mean."""
+    opening = np.sort(column.profile.opening)
+    ticks = float(opening[len(opening) // 2]) * ticks_per_unit(column) if len(opening) else 0.0
+    return ticks if column.profile.precision is None else float(round(ticks))
+
+
+def _is_part_numeric(column: Column) -> bool:
+    return 0 < 2 * column.profile.words < column.profile.present and column.why != "--categorical"
+
+
+def _note_merged_spellings(levels: list[Column], reading: Reading) -> None:
+    for column in levels:
+        if 1 < len(spellings := sorted(column.profile.spellings)) <= MAX_SPELLINGS:
+            by_value = defaultdict(list)
+            keys = read_cells(texts(spellings), reading).keys().tolist()
+            for key, spelling in zip(keys, spellings, strict=True):
+                by_value[key].append(spelling)
+            if merged := [same for same in by_value.values() if len(same) > 1]:
+                more = ", among others," if len(merged) > 1 else ""
+                note(f"In {quoted(column.name)}, {listed(merged[0])}{more} are one value.")
+
+
+def read_ticks(encoding: Encoding, reading: Reading, part: pa.Table) -> Floats:
+    """The part's first columns, which are the encoding's numbers, as rows of ticks."""
+    ticks = np.empty((len(encoding.numbers), part.num_rows))
+    for index, column in enumerate(encoding.numbers):
+        cells = read_cells(part.column(index), reading)
+        if cells.words and (stray := np.isnan(cells.numbers) & (cells.words.of_row >= 0)).any():
+            word = quoted(cells.words.spelled[cells.words.of_row[stray.argmax()]].as_py())
+            raise InputError(
+                f"column {quoted(column.name)} holds numbers for training, but {word} for testing.",
+                f"If that means missing, pass --na {word}; or mend it, or --ignore the column.",
+            )
+        with np.errstate(all="ignore"):  # whatever overflows is blanked below
+            np.multiply(cells.numbers, encoding.ticks_per_unit[index], ticks[index], dtype=float)
+            if encoding.rounded[index]:
+                np.rint(ticks[index], out=ticks[index])
+    ticks[np.isinf(ticks)] = np.nan
+    return ticks.T
+
+
+def load_features(
+    table: Table, encoding: Encoding, compact: bool = False, names: Mapping[str, str] | None = None
+) -> Features:
+    """`names` is for another table than the encoding's own, and gives its column names."""
+    kind = np.dtype(np.float32 if compact else np.float64)
+    row_bytes = kind.itemsize * len(encoding.numbers) + 8 * len(encoding.levels)
+    require_memory(
+        len(table) * row_bytes * WORKING_COPIES,
+        f"holding the features of {len(table):,} rows",
+        "Undersample at random first, or --ignore some columns.",
+    )
+    numbers = np.empty((len(table), len(encoding.numbers)), kind)
+    levels = np.empty((len(table), len(encoding.levels)), np.uint64)
+    empty = encoding.features(numbers[:0], levels[:0])
+    columns = [names[c.name] if names else c.name for c in encoding.numbers + encoding.levels]
+    on_part = partial(_encode_part, encoding, table.source.reading, empty, compact)
+    start = 0
+    for part in table.map(on_part, columns, "Loading features") if columns else ():
+        rows = slice(start, start + len(part))
+        numbers[rows], levels[rows], start = part.numbers, part.levels, rows.stop
+    return replace(empty.compact() if compact else empty, numbers=numbers, levels=levels)
+
+
+def _encode_part(
+    encoding: Encoding, reading: Reading, empty: Features, compact: bool, part: pa.Table
+) -> Features:
+    keys = np.empty((len(encoding.levels), part.num_rows), np.uint64)
+    for index, column in enumerate(part.columns[len(encoding.numbers) :]):
+        keys[index] = read_cells(column, reading).keys()
+    features = replace(empty, numbers=read_ticks(encoding, reading, part), levels=keys.T)
+    return features.compact() if compact else features

@@ -1,1 +1,0 @@
-"""What cells mean: values, roles, classes, features, times and row identity."""
