@@ -4,7 +4,14 @@
 """
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+from balance_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Settings = TypeVar("Settings", bound="DataclassInstance")
 
 SECTIONS = (
     "Options",
@@ -18,7 +25,6 @@ SECTIONS = (
     "Running",
 )
 MAIN, METHOD, SPLITTING, COMPARING, OWN, REPORTS, ROLES, READING, RUNNING = SECTIONS
-SEED = 0
 
 
 class Flag(NamedTuple):
@@ -42,23 +48,56 @@ def repeatable(section: str, usage: str, help: str) -> Any:
     return field(default_factory=list, metadata={"flag": flag})
 
 
+def argument(usage: str, **default: Any) -> Any:
+    return field(metadata={"flag": Flag(MAIN, usage, "")}, **default)
+
+
 def options_given(settings: Any) -> dict[str, Any]:
     """The options that are not at their defaults."""
     options = (f for f in fields(settings) if "flag" in f.metadata)
     return {f.name: v for f in options if (v := getattr(settings, f.name)) not in (f.default, [])}
 
 
+def part_of(settings: object, kind: type[Settings]) -> Settings:
+    """Just the fields that this kind has."""
+    names = (f.name for f in fields(kind) if hasattr(settings, f.name))
+    return kind(**{name: getattr(settings, name) for name in names})
+
+
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@dataclass(frozen=True)
-class Reading:
+def only_with(settings: Any, needed: str, names: str) -> None:
+    """An option that cannot apply is an error, and is never ignored."""
+    given = options_given(settings)
+    if needed not in given and (stray := [name for name in names.split() if name in given]):
+        cause = f"{flag_of(stray[0])} applies only with {flag_of(needed)}."
+        raise UsageError(cause, "Add that, or drop it.")
+
+
+def not_with(settings: Any, name: str, others: str, why: str) -> None:
+    given = options_given(settings)
+    if name in given and (stray := [other for other in others.split() if other in given]):
+        cause = f"{flag_of(name)} {why}, so {flag_of(stray[0])} does not apply."
+        raise UsageError(cause, "Choose one.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spelling:
+    """How cells are spelled."""
+
+    decimal: str | None = option(READING, "--decimal MARK", "The decimal mark, . or ,")
+    na: list[str] = repeatable(READING, "--na TEXT", "Another spelling of a missing value.")
+    exact_labels: bool = switch(READING, "--exact-labels", "Every spelling is a class of its own.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Spelling):
     """How to turn a file into cells."""
 
     sep: str | None = option(READING, "--sep CHAR", "Default: whichever of , ; | and tab it uses.")
     encoding: str | None = option(READING, "--encoding NAME", "Default: utf-8. Output keeps it.")
-    decimal: str | None = option(READING, "--decimal MARK", "The decimal mark, . or ,")
     no_header: bool = switch(READING, "--no-header", "Columns are column_1, column_2 and so on.")
     skip_rows: int | None = option(READING, "--skip-rows N", "Lines above the header.", low=0)
     units_row: bool | None = option(
@@ -67,13 +106,11 @@ class Reading:
     totals_row: bool | None = option(
         READING, "--totals-row/--no-totals-row", "Whether the last is totals."
     )
-    na: list[str] = repeatable(READING, "--na TEXT", "Another spelling of a missing value.")
-    exact_labels: bool = switch(READING, "--exact-labels", "Every spelling is a class of its own.")
 
 
-@dataclass(frozen=True)
-class Columns:
-    """What the user says that columns mean."""
+@dataclass(frozen=True, kw_only=True)
+class Common(Spelling):
+    """What every operation takes."""
 
     target: str | None = option(
         MAIN, "-t --target COL", "The class column. Optional if the file has a record."
@@ -85,11 +122,7 @@ class Columns:
     ignore: list[str] = repeatable(ROLES, "--ignore COL", "Carry it, never as a feature.")
     categorical: list[str] = repeatable(ROLES, "--categorical COL", "Treat it as a category.")
     numeric: list[str] = repeatable(ROLES, "--numeric COL", "Treat it as a measurement.")
-
-
-@dataclass(frozen=True)
-class Running:
-    seed: int = option(RUNNING, "--seed N", "The same seed gives the same bytes. Default: 0.", SEED)
+    seed: int = option(RUNNING, "--seed N", "The same seed gives the same bytes. Default: 0.", 0)
     jobs: int | None = option(
         RUNNING, "-j --jobs N", "Cores to use. Default: all.", low=1, high=1024
     )
@@ -98,21 +131,18 @@ class Running:
     )
 
 
-@dataclass(frozen=True)
-class Inspecting:
+@dataclass(frozen=True, kw_only=True)
+class Inspecting(Common):
     columns: bool = switch(MAIN, "--columns", "Show each column's role, why, and missing values.")
     max_ratio: str | None = option(
         MAIN, "--max-ratio R", "Exit 4 if any file is more imbalanced: 10:1."
     )
 
 
-@dataclass(frozen=True)
-class Splitting:
-    """Which rows are held out."""
+@dataclass(frozen=True, kw_only=True)
+class Separating:
+    """Which rows are kept together or apart."""
 
-    test_size: str | None = option(
-        SPLITTING, "--test-size SHARE", "Share of rows to hold out. Default: 0.2."
-    )
     group: str | None = option(
         SPLITTING, "--group COL", "Keep each group, such as a patient, on one side."
     )
@@ -127,10 +157,15 @@ class Splitting:
     )
 
 
-@dataclass(frozen=True)
-class Validating:
-    """Which other parts `split` makes."""
+@dataclass(frozen=True, kw_only=True)
+class HoldingOut(Separating):
+    test_size: str | None = option(
+        SPLITTING, "--test-size SHARE", "Share of rows to hold out. Default: 0.2."
+    )
 
+
+@dataclass(frozen=True, kw_only=True)
+class Splitting(HoldingOut, Common):
     valid_size: str | None = option(
         SPLITTING, "--valid-size SHARE", "The validation part's share of all rows. Default: 0.2."
     )
@@ -139,7 +174,7 @@ class Validating:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """One way of resampling."""
 
@@ -172,16 +207,14 @@ class Recipe:
     )
 
 
-@dataclass(frozen=True)
-class Resampling:
-    """What every method shares."""
-
+@dataclass(frozen=True, kw_only=True)
+class Resampling(Recipe, Common):
     assume_train: bool = switch(MAIN, "--assume-train", "The input was split elsewhere: trust it.")
     shuffle: bool = switch(MAIN, "--shuffle", "Shuffle the output, which holds it in memory.")
 
 
-@dataclass(frozen=True)
-class Evaluating:
+@dataclass(frozen=True, kw_only=True)
+class Evaluating(Common):
     compare: bool = switch(
         MAIN, "--compare", "Find by cross-validation which strategy, if any, helps."
     )
@@ -197,12 +230,6 @@ class Evaluating:
     score: list[str] = repeatable(OWN, "--score COL", "A column of scores for the positive class.")
     min: list[str] = repeatable(REPORTS, "--min METRIC=V", "Exit 4 below this: recall=0.7.")
     max: list[str] = repeatable(REPORTS, "--max METRIC=V", "Exit 4 above this: brier=0.1.")
-
-
-@dataclass(frozen=True)
-class Saving:
-    """The files that an evaluation can leave."""
-
     save_predictions: str | None = option(
         REPORTS, "--save-predictions FILE", "Write each row's scores."
     )

@@ -3,7 +3,7 @@ import os
 import pytest
 
 # As the command's own entry point does, before NumPy loads: the test workers fill the cores.
-os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
 pytest.register_assert_rewrite("tests.support")
 
 

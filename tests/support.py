@@ -15,13 +15,13 @@ import pandas as pd
 import pytest
 import typer
 
-from balance_cli.cli.main import app
+from balance_cli.cli.main import make_app
 
 ROOT = Path(__file__).parent.parent
 FRAUD = ROOT / "sample_data" / "fraud.csv"
 WINE = ROOT / "sample_data" / "winequality-red.csv"
 COMMAND = [sys.executable, "-m", "balance_cli"]
-_COMMAND = typer.main.get_command(app)
+_COMMAND = typer.main.get_command(make_app())
 # Public data sets, which are not ours to ship. Tests that read them are skipped without them.
 PUBLIC = Path(os.environ.get("BALANCE_TEST_DATA", ROOT.parent / "shared" / "data"))
 needs_public_data = [

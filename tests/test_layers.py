@@ -28,7 +28,7 @@ FILES = [path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"
 
 def test_no_layer_imports_one_above_it():
     table = (ROOT / "docs/architecture.md").read_text().partition("## Layers")[2]
-    layers = [*re.findall(r"^\| `(\w+)/`", table, re.MULTILINE), "settings", "errors"]
+    layers = [*re.findall(r"^\| `(\w+)/`", table, re.MULTILINE), "settings", "results", "errors"]
     for path in FILES:
         above = layers[: layers.index(module_name(path).split(".")[0])]
         assert not [name for name in imports(path) if name.split(".")[0] in above], path
@@ -43,4 +43,14 @@ def test_methods_and_models_see_arrays_only():
     for path in FILES:
         if module_name(path).startswith(("sampling", "evaluation")):
             used = {name.split(".")[0] for name in imports(path)}
-            assert not used & {"pyarrow", "pandas", "rich", "typer", "tables", "imblearn"}, path
+            assert not used & {"pyarrow", "rich", "typer", "tables", "schema", "imblearn"}, path
+
+
+def test_only_the_command_line_touches_the_process():
+    """So that the library is safe in a thread or a notebook."""
+    for path in FILES:
+        if not module_name(path).startswith("cli"):
+            assert "signal" not in set(imports(path)), path
+            assert not re.search(
+                r"os\._exit|\.kill\(|os\.environ\[|\bprint\(f?\"", path.read_text()
+            )

@@ -14,6 +14,7 @@ from tests.support import (
     balance,
     cells,
     counts,
+    fails,
     lines,
     needs_public_data,
     read,
@@ -131,10 +132,12 @@ def test_parquet_testing(path):
         table.append_column("label", pa.array([0, 0, 1] * (len(table) // 3))), "in.parquet"
     )
     source = pq.read_table("in.parquet")
-    balance(
-        "smote in.parquet -t label -o out.csv --test-out held.parquet --train-out a.parquet",
-        code=None,
-    )
+    roles = report("inspect in.parquet -t label --columns")["files"]["in.parquet"]["columns"]
+    smote = "smote in.parquet -t label --assume-train -o out.csv"
+    if {column["role"] for column in roles.values()} & {"number", "category", "flag"}:
+        assert report(smote)["after"] == counts(read("out.csv", usecols=["label"]), "label")
+    else:
+        fails(smote, "no column can serve as a feature")
     balance("oversample in.parquet -t label --assume-train -o out.parquet --lineage l.csv")
     output = pq.read_table("out.parquet")
     assert output.schema.equals(source.schema)

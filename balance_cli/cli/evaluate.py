@@ -1,27 +1,15 @@
 """`balance evaluate`."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-import typer
-
-from balance_cli.cli.session import Printing, session
+from balance_cli.cli.session import CommandOptions, Session
 from balance_cli.evaluation.models import DEFAULT_MODEL, MODELS
-from balance_cli.settings import (
-    MAIN,
-    OWN,
-    Columns,
-    Evaluating,
-    Reading,
-    Running,
-    Saving,
-    option,
-    repeatable,
-)
+from balance_cli.settings import MAIN, OWN, Evaluating, argument, option, repeatable
 
 
-@dataclass(frozen=True)
-class Sources:
+@dataclass(frozen=True, kw_only=True)
+class Options(CommandOptions, Evaluating):
+    files: list[str] = argument("[TRAIN]...", default_factory=list)
     test: str | None = option(MAIN, "--test FILE", "Score on this file, not on folds.")
     model: list[str] = repeatable(
         MAIN, "--model NAME", f"One of {', '.join(MODELS)}. Default: {DEFAULT_MODEL}."
@@ -29,16 +17,7 @@ class Sources:
     predictions: str | None = option(OWN, "--predictions FILE", "Score these, and fit no model.")
 
 
-def evaluate(
-    sources: Sources,
-    asked: Evaluating,
-    columns: Columns,
-    saving: Saving,
-    reading: Reading,
-    printing: Printing,
-    running: Running,
-    files: Annotated[list[str] | None, typer.Argument(metavar="[TRAIN]...")] = None,
-) -> None:
+def evaluate(options: Options, session: Session) -> None:
     """Find out whether resampling helped, and which way is best.
 
     \b
@@ -46,21 +25,17 @@ def evaluate(
       balance evaluate train.csv --test test.csv --compare
       balance evaluate train.csv train.smote.csv --test test.csv --min recall=0.7
     """
-    with session(printing, running, saving.save_predictions) as current:
-        from balance_cli.cli.reproduce import with_commands
-        from balance_cli.operations import guard
-        from balance_cli.operations.evaluate import evaluate
-        from balance_cli.report.files import check_files, write_files
-        from balance_cli.report.scores import evaluate_report
+    from balance_cli.cli.reproduce import with_commands
+    from balance_cli.operations.evaluate import evaluate
+    from balance_cli.report.files import check_files, write_files
+    from balance_cli.report.scores import evaluate_report
 
-        paths, others = files or [], (sources.test, sources.predictions)
-        guard.allow_inputs(paths)
-        check_files(saving, [*paths, *filter(None, others)])
-        trains = [current.open(path, reading) for path in paths]
-        test, predictions = (current.open(path, reading) if path else None for path in others)
-        result = evaluate(
-            trains, test, predictions, sources.model, columns, asked, saving, running.seed
-        )
-        if result.comparison:
-            result = with_commands(result, trains[0], columns, reading, asked, running.seed)
-        write_files(current.finish(result, evaluate_report), saving, current.area)
+    others = (options.test, options.predictions)
+    check_files(options, [*options.files, *filter(None, others)])
+    trains = [session.open(path) for path in options.files]
+    test, predictions = (session.open(path) if path else None for path in others)
+    result = evaluate(trains, test, predictions, options.model, options)
+    if result.comparison:
+        result = with_commands(result, trains[0], options)
+    write_files(session.said.added_to(result), options, session.area)
+    session.finish(result, evaluate_report)

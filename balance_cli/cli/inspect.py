@@ -1,32 +1,26 @@
 """`balance inspect`. Like every command it imports its operation late, to keep `--help` quick."""
 
-from typing import Annotated
+from dataclasses import dataclass
 
-import typer
-
-from balance_cli.cli.session import Printing, session
-from balance_cli.settings import Columns, Inspecting, Reading, Running
+from balance_cli.cli.session import CommandOptions, Session
+from balance_cli.settings import Inspecting, argument
 
 
-def inspect(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
-    columns: Columns,
-    asked: Inspecting,
-    reading: Reading,
-    printing: Printing,
-    running: Annotated[Running, ("jobs", "scheduler")],
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Options(CommandOptions, Inspecting):
+    NOT_OFFERED = ("seed",)
+
+    files: list[str] = argument("FILE...")
+
+
+def inspect(options: Options, session: Session) -> None:
     """Show how imbalanced files are, side by side.
 
     \b
     Example:
       balance inspect data.csv -t fraud --columns
     """
-    with session(printing, running) as current:
-        from balance_cli.operations import guard
-        from balance_cli.operations.inspect import inspect
-        from balance_cli.report.classes import inspect_report
+    from balance_cli.operations.inspect import inspect
+    from balance_cli.report.classes import inspect_report
 
-        guard.allow_inputs(files)
-        inputs = [current.open(path, reading) for path in files]
-        current.finish(inspect(inputs, columns, asked), inspect_report)
+    session.finish(inspect([session.open(path) for path in options.files], options), inspect_report)

@@ -3,29 +3,17 @@
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from balance_cli import __version__
-from balance_cli.cli.declaring import Command, expand_settings
-from balance_cli.cli.evaluate import evaluate
-from balance_cli.cli.inspect import inspect
-from balance_cli.cli.oversample import oversample
-from balance_cli.cli.smote import smote
-from balance_cli.cli.split import split
-from balance_cli.cli.undersample import undersample
+from balance_cli.cli.declaring import Command, with_flags
 
-app = typer.Typer(
-    name="balance",
-    rich_markup_mode=None,  # plain help starts faster, keeps [brackets] and pipes cleanly
-    pretty_exceptions_enable=False,
-    no_args_is_help=True,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for function in (inspect, split, undersample, oversample, smote, evaluate):
-    app.command(cls=Command)(expand_settings(function))
+COMMANDS = ("inspect", "split", "undersample", "oversample", "smote", "evaluate")
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,7 +22,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def balance(
     version: Annotated[
         bool,
@@ -51,17 +38,38 @@ def balance(
     """
 
 
+def make_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        name="balance",
+        callback=balance,
+        rich_markup_mode=None,  # plain help starts faster, keeps [brackets] and pipes cleanly
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in commands:
+        app.command(cls=Command)(
+            with_flags(getattr(import_module(f"balance_cli.cli.{name}"), name))
+        )
+    return app
+
+
 def main() -> None:
     # Work is spread by --jobs; libraries starting threads of their own would only contend.
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
         os.environ[f"{library}_THREADS"] = "1"
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning stalls a busy machine
     gc.set_threshold(200_000)  # importing NumPy and Arrow makes many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="balance")
+        # Declaring the other commands would take longer than many a job.
+        make_app([word for word in sys.argv[1:2] if word in COMMANDS] or COMMANDS)(
+            prog_name="balance"
+        )
     except SystemExit as done:
         if "joblib.externals.loky.backend.popen_loky_posix" in sys.modules:
+            gc.freeze()  # nothing is worth collecting now
             raise  # joblib ends its worker processes on the way out
         with suppress(OSError):
             sys.stdout.flush()

@@ -1,21 +1,24 @@
 """`balance oversample`."""
 
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import dataclass
 
-from balance_cli.cli.declaring import File
-from balance_cli.cli.resampling import Shared, run
-from balance_cli.sampling.catalog import options_of
-from balance_cli.settings import Recipe
+from balance_cli.cli.resampling import ResamplerOptions, run
+from balance_cli.cli.session import Session
+from balance_cli.sampling.catalog import options_unused_by
 
 
-def oversample(
-    file: File, shared: Shared, recipe: Annotated[Recipe, options_of("oversample")]
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Options(ResamplerOptions):
+    NOT_OFFERED = ("method", *options_unused_by("oversample"))
+
+    method: str = "oversample"
+
+
+def oversample(options: Options, session: Session) -> None:
     """Add copies of the rare rows to a train file.
 
     \b
     Example:
       balance oversample train.csv -o train.over.csv --ratio 80:20
     """
-    run(file, replace(recipe, method="oversample"), shared)
+    run(options, session)

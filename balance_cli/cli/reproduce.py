@@ -10,26 +10,18 @@ from balance_cli.evaluation.results import Evaluation
 from balance_cli.evaluation.thresholds import goal_for
 from balance_cli.operations.inputs import Input
 from balance_cli.sampling.catalog import command_for
-from balance_cli.settings import SEED, Columns, Evaluating, Reading, flag_of, options_given
+from balance_cli.settings import Common, Evaluating, Reading, flag_of, options_given, part_of
 from balance_cli.tables import storage
 
 
-def with_commands(
-    result: Evaluation,
-    train: Input,
-    columns: Columns,
-    reading: Reading,
-    asked: Evaluating,
-    seed: int,
-) -> Evaluation:
+def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evaluation:
     assert result.comparison
     found, winner = result.comparison, result.comparison.winner
     path = f"./{train.key}" if train.key.startswith("-") and train.key != "-" else train.key
-    if train.record and train.record.target == columns.target:
-        columns = replace(columns, target=None)
-    common = (
-        options_given(columns) | options_given(reading) | ({"seed": seed} if seed != SEED else {})
-    )
+    common = options_given(part_of(asked, Common)) | options_given(part_of(asked, Reading))
+    common |= {"jobs": None, "scheduler": None}
+    if train.record and train.record.target == asked.target:
+        del common["target"]
     scoring: dict[str, Any] = {"test": result.test}
     threshold = None if found.reproduce.threshold is None else repr(found.reproduce.threshold)
     commands = []

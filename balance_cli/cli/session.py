@@ -4,10 +4,10 @@ import json
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 
 import typer
 
@@ -15,86 +15,72 @@ from balance_cli.cli.exits import GATE_MISSED, complain, exit_codes, uninterrupt
 from balance_cli.report.blocks import Block, with_notes
 from balance_cli.results import Result
 from balance_cli.runtime import remarks, workers
-from balance_cli.settings import RUNNING, Reading, Running, switch
+from balance_cli.settings import RUNNING, Common, Reading, part_of, switch
 
 if TYPE_CHECKING:
     from balance_cli.operations.inputs import Input
     from balance_cli.output.staging import Staging
 
 
-@dataclass(frozen=True)
-class Printing:
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions(Reading, Common):
+    NOT_OFFERED: ClassVar[tuple[str, ...]] = ()  # inherited options that the command has no use for
+
     json: bool = switch(RUNNING, "--json", "Report as one JSON document.")
     quiet: bool = switch(RUNNING, "-q --quiet", "No report or progress; warnings and errors only.")
 
 
 @dataclass
 class Session:
+    options: CommandOptions
     said: remarks.Remarks
     area: "Staging"
     files: ExitStack
-    finished: tuple[Result, Callable[[Any], list[Block]]] | None = None
 
-    def open(self, path: str, reading: Reading) -> "Input":
+    def open(self, path: str) -> "Input":
         from balance_cli.operations.inputs import open_file
 
-        return self.files.enter_context(open_file(path, reading))
+        return self.files.enter_context(open_file(path, part_of(self.options, Reading)))
 
-    def finish(
-        self, result: remarks.SomeResult, report: Callable[[remarks.SomeResult], list[Block]]
-    ) -> remarks.SomeResult:
-        result = self.said.added_to(result)
-        self.finished = result, report
-        return result
+    def finish(self, result: Result, report: Callable[[Any], list[Block]]) -> None:
+        self.result, self.report = self.said.added_to(result), report
 
 
-@contextmanager
-def session(printing: Printing, running: Running, *data_outputs: str | None) -> Iterator[Session]:
-    """Outputs are published once the block has succeeded and its inputs prove unchanged."""
-    with exit_codes(), remarks.collecting() as said, _libraries_tamed():
+def run_command(command: Callable[[Any, Session], None], options: CommandOptions) -> None:
+    """Outputs are published once the command has succeeded and its inputs prove unchanged."""
+    with exit_codes(), remarks.collecting() as said, warnings.catch_warnings():
         from balance_cli.output.staging import staging
         from balance_cli.report.progress import watching
-        from balance_cli.tables.storage import is_stdout
 
-        piping = any(map(is_stdout, data_outputs))
-        shows_progress = not printing.quiet and not (piping and sys.stdout.isatty())
-        with watching(shows_progress) as watch, workers.provided(running, watch), staging() as area:
-            with ExitStack() as files:
-                yield (current := Session(said, area, files))
+        _tame_libraries()
+        data_on_screen = "-" in vars(options).values() and sys.stdout.isatty()
+        with watching(not options.quiet and not data_on_screen) as watch, staging() as area:
+            with workers.provided(options, watch), ExitStack() as files:
+                command(options, session := Session(options, said, area, files))
             with uninterrupted():
                 area.publish()
-        assert current.finished
-        result, report = current.finished
-        _print(result, report, printing, sys.stderr if piping else sys.stdout)
-    if result.missed:
+        _print(session, sys.stderr if area.used_stdout else sys.stdout)
+    if session.result.missed:
         raise typer.Exit(GATE_MISSED)
 
 
-@contextmanager
-def _libraries_tamed() -> Iterator[None]:
+def _tame_libraries() -> None:
     """Their warnings join the report's, and their logs stay off the screen."""
-
-    def show(message: Warning | str, *details: Any, **more: Any) -> None:
-        remarks.warn(str(message).strip().partition("\n")[0])
-
     for library in ("distributed", "matplotlib"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        warnings.showwarning = show
-        yield
+    warnings.filterwarnings("ignore", "Sending large graph")
+    warnings.showwarning = lambda message, *_: remarks.warn(remarks.first_line(message))
 
 
-def _print(
-    result: Result, report: Callable[[Any], list[Block]], printing: Printing, stream: TextIO
-) -> None:
-    if printing.json:
+def _print(session: Session, stream: TextIO) -> None:
+    result, options = session.result, session.options
+    if options.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=stream, flush=True)
-    elif not printing.quiet:
+    elif not options.quiet:
         from balance_cli.report.terminal import show
 
-        show(with_notes(report(result), result.notes), stream)
-    if not (printing.json and stream is sys.stderr):  # there they would break the one document
+        show(with_notes(session.report(result), result.notes), stream)
+    if not (options.json and stream is sys.stderr):  # there they would break the one document
         for warning in result.warnings:
             complain("warning", warning)
         for gate in result.missed:

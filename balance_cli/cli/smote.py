@@ -1,17 +1,19 @@
 """`balance smote`."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Literal
 
-from balance_cli.cli.declaring import File
-from balance_cli.cli.resampling import Shared, method_names, run
-from balance_cli.sampling.catalog import methods_of, options_of
-from balance_cli.settings import METHOD, Recipe, option
+from balance_cli.cli.resampling import ResamplerOptions, run
+from balance_cli.cli.session import Session
+from balance_cli.sampling.catalog import methods_of, options_unused_by
+from balance_cli.settings import METHOD, option
 
 
-@dataclass(frozen=True)
-class Choice:
-    method: method_names("smote") = option(  # type: ignore[valid-type]
+@dataclass(frozen=True, kw_only=True)
+class Options(ResamplerOptions):
+    NOT_OFFERED = options_unused_by("smote")
+
+    method: Literal[tuple(methods_of("smote"))] = option(  # type: ignore[valid-type]
         METHOD,
         "--method NAME",
         f"One of {', '.join(methods_of('smote'))}. "
@@ -20,9 +22,7 @@ class Choice:
     )
 
 
-def smote(
-    file: File, shared: Shared, choice: Choice, recipe: Annotated[Recipe, options_of("smote")]
-) -> None:
+def smote(options: Options, session: Session) -> None:
     """Add new rows between neighbouring rare rows to a train file.
 
     \b
@@ -30,4 +30,4 @@ def smote(
       balance smote train.csv -o train.smote.csv --ratio 80:20
       balance smote data.csv -t fraud -o fit.csv --test-out test.csv
     """
-    run(file, replace(recipe, method=choice.method), shared)
+    run(options, session)

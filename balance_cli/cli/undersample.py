@@ -1,37 +1,35 @@
 """`balance undersample`."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Literal
 
-from balance_cli.cli.declaring import File
-from balance_cli.cli.resampling import Shared, method_names, run
-from balance_cli.sampling.catalog import methods_of, options_of
-from balance_cli.settings import METHOD, Recipe, option
+from balance_cli.cli.resampling import ResamplerOptions, run
+from balance_cli.cli.session import Session
+from balance_cli.sampling.catalog import methods_of, options_unused_by
+from balance_cli.settings import METHOD, option
+
+METHODS = methods_of("undersample")
+CLEANERS = [name for name, method in METHODS.items() if method.effect == "cleans"]
 
 
-def _listed(effect: str) -> str:
-    return ", ".join(name for name, m in methods_of("undersample").items() if m.effect == effect)
+@dataclass(frozen=True, kw_only=True)
+class Options(ResamplerOptions):
+    NOT_OFFERED = options_unused_by("undersample")
 
-
-@dataclass(frozen=True)
-class Choice:
-    method: method_names("undersample") = option(  # type: ignore[valid-type]
+    method: Literal[tuple(METHODS)] = option(  # type: ignore[valid-type]
         METHOD,
         "--method NAME",
-        f"To a count: {_listed('removes')}. Cleaners: {_listed('cleans')}. "
-        "All but random, the default, hold every row's features in memory.",
+        f"To a count: {', '.join(name for name in METHODS if name not in CLEANERS)}. Cleaners: "
+        f"{', '.join(CLEANERS)}. All but random, the default, hold every row's features in memory.",
         default="random",
     )
 
 
-def undersample(
-    file: File, shared: Shared, choice: Choice, recipe: Annotated[Recipe, options_of("undersample")]
-) -> None:
+def undersample(options: Options, session: Session) -> None:
     """Remove rows of the common classes from a train file.
 
     \b
     Example:
       balance undersample train.csv -o train.under.csv --ratio 4:1
     """
-    method = "undersample" if choice.method == "random" else choice.method
-    run(file, replace(recipe, method=method), shared)
+    run(replace(options, method="undersample") if options.method == "random" else options, session)

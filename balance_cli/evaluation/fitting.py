@@ -12,14 +12,18 @@ from balance_cli.evaluation.inputs import Inputs, Naming, as_matrices, as_tables
 from balance_cli.evaluation.models import Job, Model
 from balance_cli.evaluation.predictions import Truth
 from balance_cli.evaluation.strategies import BAGGING_MEMBERS, NONE, Strategy
+from balance_cli.runtime.remarks import first_line
 from balance_cli.runtime.workers import jobs
 from balance_cli.sampling.arrays import Counts, Floats, Mask, Rows, rows_by_class
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.features import Features
-from balance_cli.sampling.planning import Request, make_plans
+from balance_cli.sampling.planning import make_plans
 from balance_cli.sampling.quotas import parse_ratio, wanted_counts
 from balance_cli.sampling.synthesis import resampled
+from balance_cli.sampling.task import Task
 from balance_cli.settings import Recipe
+
+THREADED_CELLS = 1_000_000  # in a smaller fit, OpenMP's threads mostly wait for each other
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def _resampled(train: Sample, recipe: Recipe, seed: int) -> Sample:
     def load(rows: Rows | None) -> Features:
         return (features if rows is None else features.take(rows)).compact()
 
-    plan = make_plans(Request(recipe, labels, train.truth.classes, load, seed)).plans[0]
+    plan = make_plans(Task.of(recipe, labels, train.truth.classes, load, seed))[0][0]
     truth = train.truth.take(plan.origins())
     if train.target is not None:
         ticks = resampled(train.target, labels, plan).numbers[:, 0]
@@ -154,16 +158,15 @@ class _Learner(NamedTuple):
         step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
         weighting = {} if weights is None else {f"{step}sample_weight": weights}
         try:
-            with _thread_pools().limit(limits=jobs(), user_api="openmp"):
+            with _thread_pools().limit(
+                limits=jobs() if train.size > THREADED_CELLS else 1, user_api="openmp"
+            ):
                 estimator.fit(train, answers, **weighting)
                 if hasattr(estimator, "n_jobs"):
                     estimator.n_jobs = None  # threads would add up the trees' votes in any order
                 return np.asarray(getattr(estimator, method)(self.inputs.test))
         except (ValueError, TypeError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"{name} could not be fitted: {cause}", "Try another model."
-            ) from error
+            raise InputError(f"{name} could not be fitted: {first_line(error)}") from error
 
 
 @cache

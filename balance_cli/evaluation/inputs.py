@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from balance_cli.evaluation.models import Style
-from balance_cli.sampling.arrays import Floats, Keys
-from balance_cli.sampling.features import Features
+from balance_cli.sampling.arrays import Floats
+from balance_cli.sampling.features import Features, mean_and_deviation
 
 MAX_CODES = 250  # histogram boosting takes 255 levels at most
 MAX_ONE_HOT = 50
@@ -48,44 +48,49 @@ def as_tables(train: Features, test: Features, naming: Naming) -> Inputs:
 
 
 def as_matrices(train: Features, test: Features, style: Style) -> Inputs:
+    """Categories come first, then flags, then numbers."""
+    numbers = _numbers(_values(train), _values(test), style)
+    if not train.levels.shape[1]:
+        return Inputs(*numbers, [])
     from sklearn.compose import make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-    numbers, width = [_values(train), _values(test)], train.numbers.shape[1]
-    if style == "one-hot":
-        _rank_what_trees_would_blur(*numbers)
-    usable = np.flatnonzero(~np.isnan(numbers[0]).all(0))
-    flags, categories = (
-        width + np.flatnonzero(train.is_flag),
-        width + np.flatnonzero(~train.is_flag),
-    )
-
-    def codes() -> Any:
-        unseen = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
-        return OrdinalEncoder(max_categories=MAX_CODES, **unseen)
-
-    filled = SimpleImputer(add_indicator=True)
-    for_numbers = {"standardised": make_pipeline(StandardScaler(), filled), "table": filled}
+    unseen = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+    codes = OrdinalEncoder(max_categories=MAX_CODES, **unseen)
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=MAX_ONE_HOT, sparse_output=False
     )
     encoder = make_column_transformer(
-        (codes() if style == "codes" else one_hot, categories),
-        (codes(), flags),
-        (for_numbers.get(style, "passthrough"), usable),
+        (codes if style == "codes" else one_hot, ~train.is_flag), (codes, train.is_flag)
     )
+    # The 53 bits of each key that a float holds exactly.
+    ours, theirs = ((side.levels >> np.uint64(11)).astype(float) for side in (train, test))
     return Inputs(
-        encoder.fit_transform(np.hstack([numbers[0], _as_floats(train.levels)])),
-        encoder.transform(np.hstack([numbers[1], _as_floats(test.levels)])),
-        list(range(len(categories))) if style == "codes" else [],
+        np.hstack([encoder.fit_transform(ours), numbers[0]]),
+        np.hstack([encoder.transform(theirs), numbers[1]]),
+        list(range((~train.is_flag).sum())) if style == "codes" else [],
     )
 
 
-def _as_floats(keys: Keys) -> Floats:
-    """The 53 bits of each key that a float holds exactly."""
-    return (keys >> np.uint64(11)).astype(float)
+def _numbers(train: Floats, test: Floats, style: Style) -> tuple[Floats, Floats]:
+    blank = np.isnan(train)
+    if (unusable := blank.all(0)).any():
+        train, test, blank = train[:, ~unusable], test[:, ~unusable], blank[:, ~unusable]
+    if style == "one-hot":
+        _rank_what_trees_would_blur(train, test)
+    if style in ("one-hot", "codes"):  # trees take blanks as they are
+        return train, test
+    mean, deviation = mean_and_deviation(train)
+
+    def filled(numbers: Floats) -> Floats:
+        gaps = np.isnan(numbers)
+        np.copyto(numbers, mean, where=gaps)
+        if style == "standardised":
+            numbers -= mean
+            numbers /= np.where(deviation > 0, deviation, 1)
+        return np.hstack([numbers, gaps[:, blank.any(0)]]) if blank.any() else numbers
+
+    return filled(train), filled(test)
 
 
 def _rank_what_trees_would_blur(train: Floats, test: Floats) -> None:

@@ -25,7 +25,7 @@ class Strategy:
     def recipe(self) -> Recipe | None:
         if self.method in UNRESAMPLED:
             return None
-        return Recipe(self.method, self.ratio, clean=self.clean)
+        return Recipe(method=self.method, ratio=self.ratio, clean=self.clean)
 
 
 NONE = Strategy("none", "none")

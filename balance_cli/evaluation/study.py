@@ -63,9 +63,14 @@ def run(study: Study) -> tuple[dict[str, Predictions], Comparison | None]:
         return {
             n: _corrected(found[n], study.train, c.strategy) for n, c in candidates.items()
         }, None
-    finalists = {name: _calibrated(out_of_fold[name], out_of_fold[name]) for name in candidates}
+    # On the workers, which have scikit-learn loaded already.
+    pairs = [
+        (side[name], out_of_fold[name]) for side in (found, out_of_fold) for name in candidates
+    ]
+    adjusted = list(each(_calibrated, pairs, "Calibrating", "processes"))
+    finalists = dict(zip(candidates, adjusted[len(candidates) :], strict=True))
     comparison = replace(comparison, out_of_fold=comparison.out_of_fold | finalists)
-    return {name: _calibrated(found[name], out_of_fold[name]) for name in candidates}, comparison
+    return dict(zip(candidates, adjusted, strict=False)), comparison
 
 
 def _on_test(
@@ -87,7 +92,8 @@ def _on_test(
     return found
 
 
-def _calibrated(predictions: Predictions, out_of_fold: Predictions) -> Predictions:
+def _calibrated(pair: tuple[Predictions, Predictions]) -> Predictions:
+    predictions, out_of_fold = pair
     if predictions.output is None or out_of_fold.output is None or predictions.truth.binned:
         return predictions
     adjusted = calibrated(predictions.output, out_of_fold.output, out_of_fold.truth.labels)

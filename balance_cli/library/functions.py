@@ -21,16 +21,11 @@ from balance_cli.output.staging import staging
 from balance_cli.report.files import check_files, write_files
 from balance_cli.runtime import remarks, workers
 from balance_cli.settings import (
-    Columns,
+    Common,
     Evaluating,
     Inspecting,
-    Reading,
-    Recipe,
     Resampling,
-    Running,
-    Saving,
     Splitting,
-    Validating,
     options_given,
 )
 
@@ -55,9 +50,9 @@ class Fold(NamedTuple, Generic[Frame]):
 
 
 @contextmanager
-def calling(running: Running) -> Iterator[remarks.Remarks]:
+def calling(asked: Common) -> Iterator[remarks.Remarks]:
     """Notes go to the log, and warnings become Python's."""
-    with remarks.collecting() as said, workers.provided(running):
+    with remarks.collecting() as said, workers.provided(asked):
         yield said
     for note in said.notes:
         logging.getLogger("balance_cli").info(note)
@@ -65,23 +60,21 @@ def calling(running: Running) -> Iterator[remarks.Remarks]:
         warnings.warn(warning, BalanceWarning, stacklevel=4)
 
 
-def _inputs(tables: Any, name: str, reading: Reading) -> list[Input]:
+def _inputs(tables: Any, name: str, asked: Common) -> list[Input]:
     """From one table, a list of them or a dictionary that names them."""
     if isinstance(tables, list | tuple):
         tables = {f"{name} {number}": table for number, table in enumerate(tables, 1)}
     named = tables if isinstance(tables, Mapping) else {name: tables}
     if not named:
         raise UsageError("no table was given.", "Pass at least one.")
-    return [as_input(str(key), table, reading) for key, table in named.items()]
+    return [as_input(str(key), table, asked) for key, table in named.items()]
 
 
 def inspect(table: Any, target: Column | None = None, **options: Any) -> inspecting.Inspection:
     """Class counts of a table, or of a list or dictionary of them; `columns=True` adds roles."""
-    columns, asked, reading, running = as_settings(
-        options | {"target": target}, Columns, Inspecting, Reading, Running
-    )
-    with calling(running) as said:
-        return said.added_to(inspecting.inspect(_inputs(table, "table", reading), columns, asked))
+    asked = as_settings(Inspecting, options | {"target": target})
+    with calling(asked) as said:
+        return said.added_to(inspecting.inspect(_inputs(table, "table", asked), asked))
 
 
 @overload
@@ -96,15 +89,12 @@ def split(table: Any, target: Column | None = None, **options: Any) -> Any:
     `valid=True` or a `valid_size` adds a validation part. `folds=K` gives K pairs instead.
     """
     with_valid = bool(options.pop("valid", False))
-    columns, how, validating, reading, running = as_settings(
-        options | {"target": target}, Columns, Splitting, Validating, Reading, Running
-    )
-    with calling(running) as said:
-        input = as_input("table", table, reading)
-        result = splitting.split(input, columns, how, validating, running.seed, with_valid)
+    asked = as_settings(Splitting, options | {"target": target})
+    with calling(asked) as said:
+        result = splitting.split(as_input("table", table, asked), asked, with_valid)
         frames = {name: as_frame(product, table) for name, product in result.products.items()}
-    if validating.folds:
-        names = (f"fold-{number + 1}" for number in range(validating.folds))
+    if asked.folds:
+        names = (f"fold-{number + 1}" for number in range(asked.folds))
         return [Fold(frames[f"{name}.train"], frames[f"{name}.valid"]) for name in names]
     result = said.added_to(replace(result, products={}))  # which would keep the whole table alive
     return Parts(frames["train"], frames["test"], frames.get("valid"), result)
@@ -125,17 +115,14 @@ def resample(
 
     `bags=N` gives a list of N tables.
     """
-    recipe, columns, asked, reading, running = resampling_settings(
-        strategy, options | {"target": target}
-    )
-    with calling(running):
-        input = as_input("table", table, reading)
-        result = resampling.resample(input, columns, recipe, asked, running.seed)
+    asked = resampling_settings(strategy, options | {"target": target})
+    with calling(asked):
+        result = resampling.resample(as_input("table", table, asked), asked)
         frames = [as_frame(product, table) for product in result.products]
-    return frames if recipe.bags else frames[0]
+    return frames if asked.bags else frames[0]
 
 
-def resampling_settings(strategy: str, options: dict[str, Any]) -> list[Any]:
+def resampling_settings(strategy: str, options: dict[str, Any]) -> Resampling:
     """A table with no record is taken for train rows: the caller may have split it any way."""
     chosen = parse_strategy(str(strategy)).recipe
     if chosen is None:
@@ -143,8 +130,7 @@ def resampling_settings(strategy: str, options: dict[str, Any]) -> list[Any]:
     if twice := [name for name in options_given(chosen) if options.get(name) is not None]:
         raise UsageError(f"{strategy} sets {twice[0]} already.", "Give it once.")
     keywords = options | options_given(chosen) | {"assume_train": True}
-    recipe, *others = as_settings(keywords, Recipe, Columns, Resampling, Reading, Running)
-    return [replace(recipe, method=chosen.method), *others]
+    return replace(as_settings(Resampling, keywords), method=chosen.method)
 
 
 def evaluate(
@@ -162,21 +148,13 @@ def evaluate(
     scikit-learn estimator, or a list of those. `predictions` is a table with your own model's
     `pred` or `score` columns.
     """
-    columns, asked, saving, reading, running = as_settings(
-        options | {"target": target}, Columns, Evaluating, Saving, Reading, Running
-    )
+    asked = as_settings(Evaluating, options | {"target": target})
     models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
-    check_files(saving, [])
-    with calling(running) as said, staging() as area:
-        result = evaluating.evaluate(
-            [] if train is None else _inputs(train, "train", reading),
-            None if test is None else as_input("test", test, reading),
-            None if predictions is None else as_input("predictions", predictions, reading),
-            models,
-            columns,
-            asked,
-            saving,
-            running.seed,
-        )
-        write_files(result := said.added_to(result), saving, area)
+    check_files(asked, [])
+    with calling(asked) as said, staging() as area:
+        trains = [] if train is None else _inputs(train, "train", asked)
+        held_out = None if test is None else as_input("test", test, asked)
+        own = None if predictions is None else as_input("predictions", predictions, asked)
+        result = said.added_to(evaluating.evaluate(trains, held_out, own, models, asked))
+        write_files(result, asked, area)
     return result

@@ -18,6 +18,7 @@ from balance_cli.library.functions import calling, resampling_settings
 from balance_cli.library.tables import planned_rows
 from balance_cli.operations.inputs import Input
 from balance_cli.operations.resample import resample
+from balance_cli.settings import Reading, part_of
 from balance_cli.tables.frames import FrameSource, kind_of
 from balance_cli.tables.table import Table
 
@@ -86,12 +87,10 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         name = "y"
         while name in cells.column_names:
             name += "_"
-        recipe, columns, asked, reading, running = resampling_settings(
-            strategy, options | {"target": name, "seed": seed}
-        )
-        table = Table(FrameSource("X", cells.append_column(name, labels), reading))
-        with calling(running):
-            result = resample(Input("X", table, None, str), columns, recipe, asked, running.seed)
+        asked = resampling_settings(strategy, options | {"target": name, "seed": seed})
+        table = Table(FrameSource("X", cells.append_column(name, labels), part_of(asked, Reading)))
+        with calling(asked):
+            result = resample(Input("X", table, None, str), asked)
             output = result.products[0].output
             features, target = planned_rows(output, features, target)
         origins = output.plan.origins()

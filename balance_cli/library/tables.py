@@ -13,17 +13,19 @@ import numpy as np
 
 from balance_cli.operations.inputs import Input, with_recorded
 from balance_cli.operations.products import Product
-from balance_cli.output.apply import Output, new_rows
+from balance_cli.output.apply import new_rows
+from balance_cli.output.new_rows import Output
 from balance_cli.sampling.synthesis import nearer_parent
 from balance_cli.schema.identity import FINGERPRINT_ROWS, row_keys
 from balance_cli.schema.records import Record
-from balance_cli.settings import Reading
+from balance_cli.settings import Common, Reading, part_of
 from balance_cli.tables.frames import as_table, kind_of
 
 _records: dict[int, Record] = {}  # by the table's identity
 
 
-def as_input(name: str, frame: Any, reading: Reading) -> Input:
+def as_input(name: str, frame: Any, asked: Common) -> Input:
+    reading = part_of(asked, Reading)
     if record := _records.get(id(frame)):
         reading = with_recorded(reading, record, intact=True)
     return Input(name, as_table(name, frame, reading), record, cache(partial(_recognised, frame)))

@@ -23,7 +23,7 @@ from balance_cli.schema.roles import (
     describe_columns,
     learn_roles,
 )
-from balance_cli.settings import Columns
+from balance_cli.settings import Common, part_of
 from balance_cli.tables.names import find_column, find_columns
 from balance_cli.tables.table import Table
 
@@ -95,29 +95,28 @@ class Dataset:
         return np.bincount(np.array(labels), list(original.values()), len(self.labels.names))
 
 
-def load_dataset(input: Input, columns: Columns, like: Schema | None = None) -> Dataset:
+def load_dataset(input: Input, asked: Common, like: Schema | None = None) -> Dataset:
     """`like` is from a table read before this one, and has the first say on target and bins."""
     table, schemas = input.table, [schema for schema in (like, input.record) if schema]
-    if not columns.target and not schemas:
+    if not asked.target and not schemas:
         raise UsageError(
             f"{input.name} has no record to name its target.",
             f"Pass -t COLUMN. Its columns are {listed(table.columns, 30)}.",
         )
-    target = find_column(table, columns.target or schemas[0].target, "--target")
+    target = find_column(table, asked.target or schemas[0].target, "--target")
     fixed = next((s for s in schemas if s.bins and (s is like or s.target == target)), None)
-    labels = _labels(table, target, columns.bins, fixed)
+    labels = _labels(table, target, asked.bins, fixed)
     if len(unlabelled := where(labels.codes == UNLABELLED)):
-        _allow_unlabelled(table, target, unlabelled, columns.drop_unlabelled)
+        _allow_unlabelled(table, target, unlabelled, asked.drop_unlabelled)
         rows = where(labels.codes != UNLABELLED)
         table, labels = table.subset(rows), labels.take(rows)
-    settled = Schema(
+    settled = replace(
+        part_of(input.record, Schema) if input.record else Schema(target=target),
         target=target,
         bins=labels.edges or [],
-        bins_asked=fixed.bins_asked if fixed else columns.bins or "",
-        roles=_recorded_roles(input) | _flagged_roles(table, target, columns),
+        bins_asked=fixed.bins_asked if fixed else asked.bins or "",
+        roles=_recorded_roles(input) | _flagged_roles(table, target, asked),
     )
-    if input.record:
-        settled = settled.split_by(input.record.splitting)
     return Dataset(input, table, labels, settled)
 
 
@@ -163,11 +162,11 @@ def _recorded_roles(input: Input) -> dict[str, Assignment]:
     return {name: a for name, a in record.roles.items() if a.by_user or a.role == "id"}
 
 
-def _flagged_roles(table: Table, target: str, columns: Columns) -> dict[str, Assignment]:
+def _flagged_roles(table: Table, target: str, asked: Common) -> dict[str, Assignment]:
     flags: dict[Role, tuple[str, list[str]]] = {
-        "ignored": ("--ignore", columns.ignore),
-        "category": ("--categorical", columns.categorical),
-        "number": ("--numeric", columns.numeric),
+        "ignored": ("--ignore", asked.ignore),
+        "category": ("--categorical", asked.categorical),
+        "number": ("--numeric", asked.numeric),
     }
     roles = {target: Assignment("target", "--target")}
     for role, (flag, typed) in flags.items():

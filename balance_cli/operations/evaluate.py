@@ -8,8 +8,8 @@ from balance_cli.errors import UsageError
 from balance_cli.evaluation import scoring, study, verdicts
 from balance_cli.evaluation.gates import Gate, missed_gates, parse_gates
 from balance_cli.evaluation.metrics import METRICS, metric_named
-from balance_cli.evaluation.models import choose_models
-from balance_cli.evaluation.predictions import Predictions, Truth
+from balance_cli.evaluation.models import Model, choose_models
+from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison, Evaluation
 from balance_cli.evaluation.strategies import NONE, default_field, parse_strategy
 from balance_cli.evaluation.thresholds import Goal, goal_for, parse_threshold
@@ -19,7 +19,7 @@ from balance_cli.operations.inputs import Input
 from balance_cli.operations.own_predictions import read_predictions
 from balance_cli.operations.partition import make_folds
 from balance_cli.runtime.workers import refuse_on_cluster
-from balance_cli.settings import Columns, Evaluating, Saving, flag_of, options_given
+from balance_cli.settings import Evaluating, Separating, flag_of, only_with, options_given, part_of
 
 FOLDS = 5
 NEEDS_TRAINING = (
@@ -33,40 +33,38 @@ def evaluate(
     test: Input | None,
     predictions: Input | None,
     models: Sequence[Any],
-    columns: Columns,
     asked: Evaluating,
-    saving: Saving,
-    seed: int,
 ) -> Evaluation:
     if not predictions:
-        return _of_models(trains, test, models, columns, asked, saving, seed)
-    given = options_given(asked) | options_given(columns) | options_given(saving)
-    given |= {"test": test, "model": models}
+        return _of_models(trains, test, choose_models(models), asked)
+    given = options_given(asked) | {"test": test, "model": models}
     unusable = [flag_of(name) for name in NEEDS_TRAINING if given.get(name)]
     if extra := unusable + [train.name for train in trains]:
         raise UsageError(f"--predictions fits no model, so {extra[0]} does not apply.", "Drop it.")
-    return _of_predictions(predictions, columns, asked, saving, seed)
+    if not asked.pred and not asked.score:
+        raise UsageError("--predictions needs a column.", "Pass --pred COL or --score COL.")
+    only_with(asked, "score", "plot threshold")
+    gates = parse_gates(asked)
+    guard.allow_testing(predictions, may_have_changed=True)
+    data = load_dataset(predictions, asked)
+    found = read_predictions(data, asked)
+    result = _scored(data, found, None, predictions, gates, asked.seed)
+    return replace(result, scored_on="predictions", agreement=scoring.agreement(found) or None)
 
 
 def _of_models(
-    trains: Sequence[Input],
-    test: Input | None,
-    chosen_models: Sequence[Any],
-    columns: Columns,
-    asked: Evaluating,
-    saving: Saving,
-    seed: int,
+    trains: Sequence[Input], test: Input | None, models: dict[str, Model], asked: Evaluating
 ) -> Evaluation:
-    models, gates = choose_models(chosen_models), parse_gates(asked)
+    gates, seed = parse_gates(asked), asked.seed
     strategies = [parse_strategy(text) for text in asked.strategy]
     metric = metric_named(asked.metric or "f1") if asked.compare else None
     threshold = parse_threshold(asked.threshold) if asked.threshold else None
     needs_folds = asked.compare or not test or isinstance(threshold, Goal)
     _check_options(trains, test, asked, needs_folds)
 
-    first, datasets, held_out = samples.load_alike(trains, test, columns)
+    first, datasets, held_out = samples.load_alike(trains, test, asked)
     positive = samples.choose_positive(first, held_out, asked.positive)
-    _check_fits_target(first, positive, metric, asked, saving)
+    _check_fits_target(first, positive, metric, asked)
     if metric:
         strategies = [NONE, *(strategies or default_field(first.labels.counts))]
         if threshold is None and positive is not None and not first.labels.edges:
@@ -91,21 +89,6 @@ def _of_models(
     return replace(result, models=list(models), carried=datasets[0].carried)
 
 
-def _of_predictions(
-    input: Input, columns: Columns, asked: Evaluating, saving: Saving, seed: int
-) -> Evaluation:
-    if not asked.pred and not asked.score:
-        raise UsageError("--predictions needs a column.", "Pass --pred COL or --score COL.")
-    if saving.plot and not asked.score:
-        raise UsageError("--plot needs scores to draw.", "Pass --score COL, or drop it.")
-    gates = parse_gates(asked)
-    guard.allow_testing(input, may_have_changed=True)
-    data = load_dataset(input, columns)
-    found = read_predictions(data, asked)
-    result = _scored(data, found, None, input, gates, seed)
-    return replace(result, scored_on="predictions", agreement=scoring.agreement(found) or None)
-
-
 def _scored(
     data: Dataset,
     found: dict[str, Predictions],
@@ -114,7 +97,7 @@ def _scored(
     gates: list[Gate],
     seed: int,
 ) -> Evaluation:
-    truth: Truth = next(iter(found.values())).truth
+    truth = next(iter(found.values())).truth
     results = {name: scoring.score(name, predictions, seed) for name, predictions in found.items()}
     if comparison:
         verdict = verdicts.on_comparison(comparison, found if test else {}, seed)
@@ -137,7 +120,7 @@ def _scored(
 
 
 def _folds(data: Dataset, count: int, seed: int) -> list[study.Fold]:
-    cuts = make_folds(data, data.settled.splitting, count, seed).cuts
+    cuts = make_folds(data, part_of(data.settled, Separating), count, seed).cuts
     return [(cut["train"], cut["valid"]) for cut in cuts]
 
 
@@ -153,8 +136,8 @@ def _check_options(
             "--compare and --strategy do their own resampling, from one train file.",
             "Name only the unresampled one.",
         )
-    if asked.metric and not asked.compare:
-        raise UsageError("--metric ranks the strategies of --compare.", "Add that, or drop it.")
+    only_with(asked, "compare", "metric")
+    guard.allow_inputs(trains)
     if asked.folds and not needs_folds:
         raise UsageError("--folds does not apply: nothing is cross-validated.", "Add --compare.")
     if not asked.compare:
@@ -170,7 +153,7 @@ def _check_options(
 
 
 def _check_fits_target(
-    data: Dataset, positive: int | None, metric: str | None, asked: Evaluating, saving: Saving
+    data: Dataset, positive: int | None, metric: str | None, asked: Evaluating
 ) -> None:
     binned = bool(data.labels.edges)
     if metric and METRICS[metric].reads in (("ranks", "probabilities") if binned else ("errors",)):
@@ -178,7 +161,7 @@ def _check_fits_target(
         raise UsageError(f"--metric {metric} does not apply to {kind}.", "Choose another.")
     if asked.cascade and not binned:
         raise UsageError("--cascade needs a numeric target cut into bins.", "Pass --bins.")
-    if binned and (asked.threshold or saving.plot):
+    if binned and (asked.threshold or asked.plot):
         flag = "--threshold" if asked.threshold else "--plot"
         raise UsageError(f"{flag} needs scores, and a binned target has estimates.", "Drop it.")
     if asked.threshold and positive is None:

@@ -97,8 +97,8 @@ def allow_pair(train: Input, test: Input) -> None:
             break
 
 
-def allow_inputs(paths: Sequence[str]) -> None:
-    if len(set(paths)) < len(paths):
+def allow_inputs(inputs: Sequence[Input]) -> None:
+    if len({input.key for input in inputs}) < len(inputs):
         raise UsageError("a file is named twice.", "Name each once.")
 
 

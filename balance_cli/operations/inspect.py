@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from balance_cli.operations import guard
 from balance_cli.operations.dataset import Dataset, load_dataset
 from balance_cli.operations.inputs import Input
 from balance_cli.results import Result
 from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.sampling.quotas import parse_ratio
 from balance_cli.schema.identity import shared_rows
-from balance_cli.settings import Columns, Inspecting
+from balance_cli.settings import Inspecting
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ class Inspection(Result):
         return next(iter(self.files.values()))
 
 
-def inspect(inputs: Sequence[Input], columns: Columns, asked: Inspecting) -> Inspection:
+def inspect(inputs: Sequence[Input], asked: Inspecting) -> Inspection:
     limit = parse_ratio(asked.max_ratio, bare_is_larger=True) if asked.max_ratio else None
-    first = load_dataset(inputs[0], columns)
-    others = [load_dataset(i, columns, None if i.record else first.settled) for i in inputs[1:]]
+    guard.allow_inputs(inputs)
+    first = load_dataset(inputs[0], asked)
+    others = [load_dataset(i, asked, None if i.record else first.settled) for i in inputs[1:]]
     datasets = [first, *others]
     # Without records to tell them apart, the first table is taken for the train table.
     tests = [d for d in datasets if d.input.held_out] or [d for d in others if not d.input.record]

@@ -43,8 +43,6 @@ def _threshold(asked: Evaluating) -> float | None:
             f"--threshold {asked.threshold} would be tuned on the very rows that it is scored on.",
             "Choose it on validation rows, and pass it as a number.",
         )
-    if asked.threshold and not asked.score:
-        raise UsageError("--threshold applies to --score, not to --pred.", "Drop it.")
     return threshold
 
 

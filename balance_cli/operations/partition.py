@@ -18,7 +18,7 @@ from balance_cli.schema.bins import binned, find_edges
 from balance_cli.schema.identity import first_twins, row_groups
 from balance_cli.schema.roles import Assignment
 from balance_cli.schema.times import read_times
-from balance_cli.settings import Splitting
+from balance_cli.settings import Separating, not_with, only_with
 from balance_cli.tables.names import find_column
 
 HELD_OUT_SHARE = "0.2"
@@ -49,19 +49,14 @@ class Partition:
     separation: Separation
 
 
-def check_splitting(splitting: Splitting) -> None:
-    ways = [f"--{way}" for way in ("group", "time", "duplicates") if getattr(splitting, way)]
-    if len(ways) > 1:
-        raise UsageError(
-            f"{ways[0]} and {ways[1]} cannot both decide the split.",
-            "Choose one. Identical rows share their group and time, so they stay together anyway.",
-        )
-    if splitting.date_format and not splitting.time:
-        raise UsageError("--date-format applies only with --time.", "Add that, or drop it.")
+def check_separating(how: Separating) -> None:
+    not_with(how, "group", "time duplicates", "decides the split")
+    not_with(how, "time", "duplicates", "decides the split")
+    only_with(how, "time", "date_format")
 
 
-def holdout_shares(splitting: Splitting, valid_size: str | None) -> dict[str, Fraction]:
-    held = {"test": parse_share(splitting.test_size or HELD_OUT_SHARE, "--test-size")}
+def holdout_shares(test_size: str | None, valid_size: str | None) -> dict[str, Fraction]:
+    held = {"test": parse_share(test_size or HELD_OUT_SHARE, "--test-size")}
     if valid_size:
         held["valid"] = parse_share(valid_size, "--valid-size")
     if sum(held.values()) >= 1:
@@ -69,25 +64,23 @@ def holdout_shares(splitting: Splitting, valid_size: str | None) -> dict[str, Fr
     return {"train": 1 - sum(held.values(), Fraction()), **held}
 
 
-def hold_out(
-    data: Dataset, splitting: Splitting, shares: dict[str, Fraction], seed: int
-) -> Partition:
-    roles = sorted(shares, key=IN_TIME_ORDER.index) if splitting.time else list(shares)
-    data, parts, separation = _assign(data, splitting, [shares[r] for r in roles], seed)
+def hold_out(data: Dataset, how: Separating, shares: dict[str, Fraction], seed: int) -> Partition:
+    roles = sorted(shares, key=IN_TIME_ORDER.index) if how.time else list(shares)
+    data, parts, separation = _assign(data, how, [shares[r] for r in roles], seed)
     cut = {role: where(parts == roles.index(role)) for role in shares}
     _check_classes(data, cut, "")
     return Partition(data, [cut], separation)
 
 
-def make_folds(data: Dataset, splitting: Splitting, folds: int, seed: int) -> Partition:
+def make_folds(data: Dataset, how: Separating, folds: int, seed: int) -> Partition:
     if folds > len(data.table) // 2:
         raise InputError(f"{data.input.name} has too few rows for {folds} folds.", "Lower --folds.")
     # Time folds chain forward from a first period, which is only trained on.
-    count = folds + 1 if splitting.time else folds
-    data, parts, separation = _assign(data, splitting, [Fraction(1, count)] * count, seed)
+    count = folds + 1 if how.time else folds
+    data, parts, separation = _assign(data, how, [Fraction(1, count)] * count, seed)
     cuts = [
         {
-            "train": where(parts < part if splitting.time else parts != part),
+            "train": where(parts < part if how.time else parts != part),
             "valid": where(parts == part),
         }
         for part in range(count - folds, count)
@@ -98,27 +91,27 @@ def make_folds(data: Dataset, splitting: Splitting, folds: int, seed: int) -> Pa
 
 
 def _assign(
-    data: Dataset, splitting: Splitting, shares: list[Fraction], seed: int
+    data: Dataset, how: Separating, shares: list[Fraction], seed: int
 ) -> tuple[Dataset, Codes, Separation]:
     chance = Chance(seed).about("split")
-    if splitting.time:
-        column = _key_column(data, splitting.time, "--time")
-        parts = periods(read_times(data.table, column, splitting.date_format), shares)
+    if how.time:
+        column = _key_column(data, how.time, "--time")
+        parts = periods(read_times(data.table, column, how.date_format), shares)
         data = _binned_by(data, where(parts == 0)).settling(
             {column: Assignment("ignored", "--time")}
         )
-        splitting, separation = replace(splitting, time=column), Separation(time=column)
-    elif splitting.group:
-        column = _key_column(data, splitting.group, "--group")
+        how, separation = replace(how, time=column), Separation(time=column)
+    elif how.group:
+        column = _key_column(data, how.group, "--group")
         groups = _groups(data, column)
         parts = stratified_parts(data.labels.codes, shares, groups, chance)
         count = int(np.count_nonzero(groups == every_row(len(groups))))
         data = data.settling({column: Assignment("ignored", "--group")})
-        splitting, separation = replace(splitting, group=column), Separation(column, count)
+        how, separation = replace(how, group=column), Separation(column, count)
     else:
-        parts, repeats = _keeping_twins(data, splitting.duplicates or "auto", shares, chance)
+        parts, repeats = _keeping_twins(data, how.duplicates or "auto", shares, chance)
         separation = Separation(duplicates=repeats)
-    return replace(data, settled=data.settled.split_by(splitting)), parts, separation
+    return replace(data, settled=replace(data.settled, **vars(how))), parts, separation
 
 
 def _key_column(data: Dataset, typed: str, flag: str) -> str:
@@ -170,7 +163,7 @@ def _keeping_twins(
 
 
 def _check_classes(data: Dataset, cut: dict[str, Rows], of: str) -> None:
-    labels, splitting = data.labels, data.settled.splitting
+    labels, how = data.labels, data.settled
     for role, rows in cut.items():
         if not len(rows):
             raise InputError(
@@ -179,12 +172,12 @@ def _check_classes(data: Dataset, cut: dict[str, Rows], of: str) -> None:
             )
         absent = (labels.take(rows).counts == 0) & (labels.counts > 0)
         names = listed(labels.names[c] for c in np.flatnonzero(absent))
-        if splitting.group and len(cut) == 2 and not of and (labels.counts[absent] > 1).any():
+        if how.group and len(cut) == 2 and not of and (labels.counts[absent] > 1).any():
             raise InputError(
-                f"the groups of {quoted(splitting.group)} leave no row of class {names} for the "
+                f"the groups of {quoted(how.group)} leave no row of class {names} for the "
                 f"{role} part without taking all of another class.",
                 "Group by a finer column, or change --test-size.",
             )
         if names:
-            why = "none falls in that period" if splitting.time else "it has too few to share"
+            why = "none falls in that period" if how.time else "it has too few to share"
             warn(f"The {role} part{of} has no row of class {names}: {why}.")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from balance_cli.operations.inputs import Input
-from balance_cli.output.apply import Output, write_outputs
+from balance_cli.output.apply import write_outputs
+from balance_cli.output.new_rows import Output
 from balance_cli.output.sinks import writes_parquet
 from balance_cli.output.staging import Staging, Turn
 from balance_cli.runtime.workers import warn_on_cluster
@@ -49,7 +50,7 @@ def _turn(path: str, record: Record) -> Turn:
 def _reading_for(source: Source, path: str) -> Reading:
     """The reading options that the output will need in its turn."""
     reading = source.reading
-    if not source.layout or writes_parquet(path, source_is_csv=True):
+    if not source.layout or writes_parquet(path, source):
         return Reading(na=reading.na, exact_labels=reading.exact_labels)
     unusual_sep = None if source.layout.dialect.sep in ",;\t|" else reading.sep
     return replace(reading, sep=unusual_sep, skip_rows=None, units_row=None, totals_row=None)

@@ -4,26 +4,27 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from balance_cli.errors import UsageError
 from balance_cli.operations import guard
 from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
 from balance_cli.operations.inputs import Input
-from balance_cli.operations.partition import Separation, check_splitting, hold_out, holdout_shares
+from balance_cli.operations.partition import Separation, check_separating, hold_out, holdout_shares
 from balance_cli.operations.products import Product
 from balance_cli.operations.split import Part, held_out_parts, next_record
-from balance_cli.output.apply import Output
+from balance_cli.output.new_rows import Output
 from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
 from balance_cli.runtime import workers
 from balance_cli.runtime.remarks import note, quoted, warn
 from balance_cli.sampling import catalog
-from balance_cli.sampling.arrays import Counts, every_row
+from balance_cli.sampling.arrays import Counts, Rows, every_row
 from balance_cli.sampling.chance import Chance
+from balance_cli.sampling.features import Features
 from balance_cli.sampling.plan import Plan
-from balance_cli.sampling.planning import Planned, Request, make_plans
+from balance_cli.sampling.planning import make_plans
 from balance_cli.sampling.quotas import parse_count, parse_ratio
+from balance_cli.sampling.task import Task
 from balance_cli.schema.encoding import Encoding, load_features
 from balance_cli.schema.records import Record
-from balance_cli.settings import Columns, Recipe, Resampling, Splitting, options_given
+from balance_cli.settings import HoldingOut, Recipe, Resampling, Separating, options_given, part_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,26 +47,23 @@ class ResampleResult(Result):
 
 
 def resample(
-    input: Input,
-    columns: Columns,
-    recipe: Recipe,
-    asked: Resampling,
-    seed: int,
-    split_first: Splitting | None = None,
+    input: Input, asked: Resampling, split_first: HoldingOut | None = None
 ) -> ResampleResult:
-    _check_options(recipe, asked, split_first)
+    recipe, seed = part_of(asked, Recipe), asked.seed
+    _check_options(recipe, asked)
     guard.allow_resampling(input, asked.assume_train, splits_first=split_first is not None)
-    data, earlier, parts, separation = load_dataset(input, columns), input.record, {}, None
+    data, earlier, parts, separation = load_dataset(input, asked), input.record, {}, None
     require_two_classes(data)
     if split_first:
-        shares = holdout_shares(split_first, None)
-        partition = hold_out(data, split_first, shares, seed)
+        check_separating(how := part_of(split_first, Separating))
+        shares = holdout_shares(split_first.test_size, None)
+        partition = hold_out(data, how, shares, seed)
         parts, separation = held_out_parts(partition, shares, seed), partition.separation
         earlier = parts["train"].record
         data = partition.data.take(partition.cuts[0]["train"]).settling(earlier.roles)
         require_two_classes(data)
-    planned = _plan(data, recipe, seed)
-    labels, first, after = data.labels, planned.plans[0], list(planned.stages.values())[-1]
+    plans, stages = make_plans(_task(data, recipe, seed))
+    labels, first, after = data.labels, plans[0], list(stages.values())[-1]
     _remark_on(data, recipe, after)
     record = _record(data, earlier, recipe, after, seed)
     return ResampleResult(
@@ -77,25 +75,18 @@ def resample(
         after=record.after,
         kept=len(first.keep),
         added=len(first.source),
-        stages={name: labels.named(counts) for name, counts in planned.stages.items()},
+        stages={name: labels.named(counts) for name, counts in stages.items()},
         carried=data.carried if catalog.needs_features(recipe) else None,
         parts={name: Part.of(product) for name, product in parts.items()} or None,
         part_products=parts,
         separation=separation,
-        products=[Product(_output(data, plan, asked, seed), record) for plan in planned.plans],
+        products=[Product(_output(data, plan, asked, seed), record) for plan in plans],
     )
 
 
-def _check_options(recipe: Recipe, asked: Resampling, split_first: Splitting | None) -> None:
+def _check_options(recipe: Recipe, asked: Resampling) -> None:
     catalog.check_recipe(recipe)
     parse_ratio(recipe.ratio)
-    if split_first:
-        check_splitting(split_first)
-    if split_first and asked.assume_train:
-        raise UsageError(
-            "--assume-train says that the file is split already, and --test-out that it is not.",
-            "Choose one.",
-        )
     if asked.shuffle:
         remedy = "Drop --shuffle or --scheduler."
         workers.refuse_on_cluster("--shuffle", "it holds every row in one place", remedy)
@@ -104,23 +95,18 @@ def _check_options(recipe: Recipe, asked: Resampling, split_first: Splitting | N
         workers.refuse_on_cluster(recipe.method, "it fits one model to all rows", remedy)
 
 
-def _plan(data: Dataset, recipe: Recipe, seed: int) -> Planned:
+def _task(data: Dataset, recipe: Recipe, seed: int) -> Task:
     labels = data.labels
     holds_features = recipe.clean or catalog.METHODS[recipe.method].reads == "all rows"
     if holds_features and workers.on_cluster():
         note("The cluster ran the neighbour search; the features were also held on this machine.")
-    counts = dict(map(parse_count, recipe.count))
-    return make_plans(
-        Request(
-            recipe,
-            labels.codes,
-            labels.names,
-            load=lambda rows: load_features(data.table.subset(rows), data.encoding, compact=True),
-            seed=seed,
-            fixed_counts={labels.find(name, "--count"): count for name, count in counts.items()},
-            edited_classes=[labels.find(name, "--classes") for name in recipe.classes],
-        )
-    )
+
+    def load(rows: Rows | None) -> Features:
+        return load_features(data.table.subset(rows), data.encoding, compact=True)
+
+    counts = {labels.find(name, "--count"): n for name, n in map(parse_count, recipe.count)}
+    edited = [labels.find(name, "--classes") for name in recipe.classes]
+    return Task.of(recipe, labels.codes, labels.names, load, seed, counts, edited)
 
 
 def _remark_on(data: Dataset, recipe: Recipe, after: Counts) -> None:

@@ -19,25 +19,25 @@ from balance_cli.schema.encoding import Encoding, load_features
 from balance_cli.schema.identity import row_groups, shared_rows
 from balance_cli.schema.labels import Labels
 from balance_cli.schema.roles import FEATURE_ROLES, Column
-from balance_cli.settings import Columns
+from balance_cli.settings import Common
 from balance_cli.tables.cells import read_cells
 from balance_cli.tables.names import matching_columns
 
 
 def load_alike(
-    trains: Sequence[Input], test: Input | None, columns: Columns
+    trains: Sequence[Input], test: Input | None, asked: Common
 ) -> tuple[Dataset, list[Dataset], Dataset | None]:
     """The least resampled train table, which decides for the others; all of them; and the test."""
     records = [input.record for input in [*trains, test] if input and input.record]
-    if records and not columns.target:
-        columns = replace(columns, target=records[0].target)
+    if records and not asked.target:
+        asked = replace(asked, target=records[0].target)
     plainest = min(trains, key=lambda input: input.purpose == "resampled")
-    first = load_dataset(plainest, columns)
-    loaded = [first if t is plainest else load_dataset(t, columns, first.settled) for t in trains]
+    first = load_dataset(plainest, asked)
+    loaded = [first if t is plainest else load_dataset(t, asked, first.settled) for t in trains]
     for data in loaded:
         require_two_classes(data)
     if test:
-        no_roles = replace(columns, ignore=[], categorical=[], numeric=[])
+        no_roles = replace(asked, ignore=[], categorical=[], numeric=[])
         loaded.append(load_dataset(test, no_roles, first.settled))
     classes = _all_classes(first, loaded)
     alike = [replace(d, labels=d.labels.renamed(classes)).settling(first.roles) for d in loaded]

@@ -6,27 +6,18 @@ from typing import Any
 from xxhash import xxh3_64
 
 from balance_cli.errors import UsageError
-from balance_cli.operations import guard
+from balance_cli.operations import guard, partition
 from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
 from balance_cli.operations.inputs import Input
-from balance_cli.operations.partition import (
-    HELD_OUT_SHARE,
-    Partition,
-    Separation,
-    check_splitting,
-    hold_out,
-    holdout_shares,
-    make_folds,
-)
 from balance_cli.operations.products import Product
-from balance_cli.output.apply import Output
+from balance_cli.output.new_rows import Output
 from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
 from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.sampling.arrays import Rows
 from balance_cli.sampling.plan import Plan
 from balance_cli.schema.identity import fingerprint
 from balance_cli.schema.records import Record, Schema, Split
-from balance_cli.settings import Columns, Splitting, Validating
+from balance_cli.settings import Separating, Splitting, not_with, part_of
 from balance_cli.tables.names import folded
 
 
@@ -49,41 +40,33 @@ class SplitResult(Result):
     classes: dict[str, int]
     parts: dict[str, Part]  # "train", "test" and "valid", or "fold-1.train" and so on
     bins: list[float] | None = None
-    separation: Separation = field(metadata=MERGED_IN_JSON)
+    separation: partition.Separation = field(metadata=MERGED_IN_JSON)
     products: dict[str, Product] = field(repr=False, metadata=NOT_IN_JSON)
 
 
-def split(
-    input: Input,
-    columns: Columns,
-    splitting: Splitting,
-    validating: Validating,
-    seed: int,
-    with_valid: bool,
-) -> SplitResult:
-    check_splitting(splitting)
-    valid_size = validating.valid_size or (HELD_OUT_SHARE if with_valid else None)
-    folds, shares = validating.folds, holdout_shares(splitting, valid_size)
-    if folds and (splitting.test_size or valid_size):
-        raise UsageError(
-            "--folds sizes its own parts.", "Hold out a test file first, then cut the train file."
-        )
+def split(input: Input, asked: Splitting, with_valid: bool) -> SplitResult:
+    partition.check_separating(asked)
+    not_with(asked, "folds", "test_size valid_size", "sizes its own parts")
+    valid_size = asked.valid_size or (partition.HELD_OUT_SHARE if with_valid else None)
+    folds, shares, seed = (
+        asked.folds,
+        partition.holdout_shares(asked.test_size, valid_size),
+        asked.seed,
+    )
     guard.allow_split(input)
-    data = load_dataset(input, columns)
+    data = load_dataset(input, asked)
     require_two_classes(data)
-    splitting = _following(data.settled.splitting, splitting)
+    how = _following(part_of(data.settled, Separating), part_of(asked, Separating))
     if folds:
-        partition, parts = make_folds(data, splitting, folds, seed), {}
-        for fold, cut in enumerate(partition.cuts, 1):
+        made, parts = partition.make_folds(data, how, folds, seed), {}
+        for fold, cut in enumerate(made.cuts, 1):
             step = {"fold": fold, "folds": folds}
-            for role, part in _parts(
-                partition.data, partition.data.schema, cut, step, seed
-            ).items():
+            for role, part in _parts(made.data, made.data.schema, cut, step, seed).items():
                 parts[f"fold-{fold}.{role}"] = part
     else:
-        partition = hold_out(data, splitting, shares, seed)
-        parts = held_out_parts(partition, shares, seed)
-    labels = partition.data.labels
+        made = partition.hold_out(data, how, shares, seed)
+        parts = held_out_parts(made, shares, seed)
+    labels = made.data.labels
     return SplitResult(
         file=input.key,
         target=labels.column,
@@ -91,15 +74,17 @@ def split(
         parts={name: Part.of(product) for name, product in parts.items()},
         products=parts,
         bins=labels.edges,
-        separation=partition.separation,
+        separation=made.separation,
     )
 
 
-def held_out_parts(partition: Partition, shares: dict[str, Any], seed: int) -> dict[str, Product]:
+def held_out_parts(
+    made: partition.Partition, shares: dict[str, Any], seed: int
+) -> dict[str, Product]:
     """All parts get the schema of the train rows, so that held-out ones have no say in it."""
-    (cut,) = partition.cuts
+    (cut,) = made.cuts
     step = {f"{role}_size": float(share) for role, share in shares.items() if role != "train"}
-    return _parts(partition.data, partition.data.take(cut["train"]).schema, cut, step, seed)
+    return _parts(made.data, made.data.take(cut["train"]).schema, cut, step, seed)
 
 
 def _parts(
@@ -129,7 +114,7 @@ def next_record(
     if earlier is None:
         earlier = Record(target="", role="train", hash="", before={}, after={}, seed=0, steps=[])
     return replace(
-        earlier.with_schema(schema),
+        replace(earlier, **vars(schema)),
         before=before,
         seed=seed,
         steps=[*earlier.steps, step],
@@ -137,7 +122,7 @@ def next_record(
     )
 
 
-def _following(earlier: Splitting, asked: Splitting) -> Splitting:
+def _following(earlier: Separating, asked: Separating) -> Separating:
     """A train file is cut again the way that it was cut, unless told another column."""
     column = earlier.group or earlier.time
     if column and asked.duplicates:

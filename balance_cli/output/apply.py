@@ -1,39 +1,26 @@
 """Write plans: stream the kept rows of every output in one pass, then add the new ones."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from balance_cli.output.new_rows import Blends, Copies, Gatherer
+from balance_cli.output.new_rows import Blends, Copies, Gatherer, Output
 from balance_cli.output.shuffling import Shuffler
 from balance_cli.output.sinks import Form, Prepare, form_for, open_sink, unchanged
 from balance_cli.output.staging import Staging
 from balance_cli.output.typed import TypedForm
 from balance_cli.runtime.workers import each, on_cluster
-from balance_cli.sampling.arrays import Rows, blocks
+from balance_cli.sampling.arrays import blocks
 from balance_cli.sampling.plan import Plan
-from balance_cli.schema.encoding import Encoding
-from balance_cli.schema.labels import Labels
 from balance_cli.tables.table import Selection, Source, Table
 
 BATCH_CELLS = 500_000
 CLUSTER_BATCH_CELLS = 8_000_000  # each becomes a part
 MIN_BATCH_ROWS = 1500
 MAX_BATCH_BYTES = 64 << 20
-
-
-@dataclass(frozen=True)
-class Output:
-    """A table that is planned, and not yet made."""
-
-    table: Table  # the rows that the plan's positions count
-    plan: Plan
-    labels: Labels
-    encoding: Encoding | None = None  # needed if the plan makes new rows
-    order: Rows | None = None  # a shuffle of the output rows
 
 
 class _Tap(NamedTuple):
@@ -48,7 +35,7 @@ def write_outputs(source: Table, outputs: Sequence[tuple[str, Output]], area: St
     """Stage each output of this source at its path, and return their content hashes."""
     sinks, taps, additions = [], [], []
     for path, output in outputs:
-        form = form_for(path, source, output.labels.column)
+        form = form_for(path, source, output.labels.column if output.labels else None)
         sink = open_sink(path, form, area)
         if output.order is not None:
             sink = Shuffler(sink, output.order)
@@ -56,11 +43,8 @@ def write_outputs(source: Table, outputs: Sequence[tuple[str, Output]], area: St
         kept = output.table.subset(output.plan.keep)
         taps.append(_Tap(kept, partial(_prepare_kept, form, sink.prepare), sink.write))
         if len(output.plan.source):
-            parents = Gatherer(
-                output.table, output.labels.codes, output.plan, form, output.encoding
-            )
-            taps.append(_Tap(parents.table, partial(_load, parents.load), parents.add))
-            additions.append((parents, sink))
+            additions.append((parents := Gatherer(output, form), sink))
+            taps.append(_Tap(parents.table, parents.load, parents.add))
     pieces = _stream(source.source, taps)
     for parents, sink in additions:
         for prepared in _added_rows(parents, sink.prepare, first_place=pieces):
@@ -70,18 +54,13 @@ def write_outputs(source: Table, outputs: Sequence[tuple[str, Output]], area: St
 
 def new_rows(output: Output) -> pa.Table:
     """Just the rows that the plan adds, in memory."""
-    form = TypedForm(output.table.source.schema)
-    parents = Gatherer(output.table, output.labels.codes, output.plan, form, output.encoding)
-    _stream(output.table.source, [_Tap(parents.table, partial(_load, parents.load), parents.add)])
+    parents = Gatherer(output, TypedForm(output.table.source.schema))
+    _stream(output.table.source, [_Tap(parents.table, parents.load, parents.add)])
     return pa.concat_tables(_added_rows(parents, unchanged, first_place=0))
 
 
 def _prepare_kept(form: Form, prepare: Prepare, place: int, part: Selection) -> Any:
     return prepare(place, form.rows(part))
-
-
-def _load(load: Callable[[Selection], Any], place: int, part: Selection) -> Any:
-    return load(part)
 
 
 def _stream(source: Source, taps: list[_Tap]) -> int:

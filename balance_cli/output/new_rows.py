@@ -10,16 +10,28 @@ import pyarrow.compute as pc
 
 from balance_cli.output.sinks import Form
 from balance_cli.output.text import NumberStyle, TextForm
-from balance_cli.sampling.arrays import ROW, Codes, Floats, Rows, every_row, union, where
+from balance_cli.sampling.arrays import ROW, Floats, Rows, every_row, union, where
 from balance_cli.sampling.plan import Plan
 from balance_cli.sampling.synthesis import Parents, level_donors, nearer_parent, new_numbers
 from balance_cli.schema.encoding import Encoding, read_ticks
+from balance_cli.schema.labels import Labels
 from balance_cli.schema.roles import Column
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import Held, from_numpy
 from balance_cli.tables.table import Selection, Table
 
 STYLE_EXAMPLES = 30
+
+
+@dataclass(frozen=True)
+class Output:
+    """A table that is planned, and not yet made."""
+
+    table: Table  # the rows that the plan's positions count
+    plan: Plan
+    labels: Labels | None = None  # needed if the plan adds rows
+    encoding: Encoding | None = None  # needed if the plan makes new rows
+    order: Rows | None = None  # a shuffle of the output rows
 
 
 @dataclass(frozen=True)
@@ -67,9 +79,9 @@ class Blends:
 class Gatherer:
     """Collects the rows that a plan copies or blends, while the source streams past."""
 
-    def __init__(
-        self, table: Table, labels: Codes, plan: Plan, form: Form, encoding: Encoding | None
-    ) -> None:
+    def __init__(self, output: Output, form: Form) -> None:
+        assert output.labels
+        table, labels, plan = output.table, output.labels.codes, output.plan
         grows = np.bincount(labels[plan.source], minlength=int(labels.max()) + 1) > 0
         neighbors = plan.source[:0] if plan.neighbor is None else plan.neighbor
         needed = union(len(labels), where(grows[labels]), neighbors)
@@ -77,7 +89,7 @@ class Gatherer:
         place[needed] = np.arange(len(needed))
         self.plan = replace(plan, keep=plan.keep[:0]).renumbered(place)  # among the parents
         self.table, self.labels, self.form = table.subset(needed), labels[needed], form
-        self.encoding = encoding if plan.makes_rows else None
+        self.encoding = output.encoding
         self.exact = Encoding(self.encoding.numbers if self.encoding else [], [])
         complete = {c.name for c in self.exact.numbers if c.profile.count == c.profile.rows}
         # With a binned target every column may be a number, and Arrow needs one to count rows.
@@ -87,7 +99,7 @@ class Gatherer:
         self.count = 0
 
     @property
-    def load(self) -> Callable[[Selection], tuple[pa.Table, Floats]]:
+    def load(self) -> Callable[[int, Selection], tuple[pa.Table, Floats]]:
         """Runs on the workers."""
         copied = self.copied if self.encoding else None
         return partial(_load_parents, self.form, self.exact, self.table.source.reading, copied)
@@ -117,7 +129,12 @@ class Gatherer:
 
 
 def _load_parents(
-    form: Form, encoding: Encoding, reading: Reading, copied: list[int] | None, part: Selection
+    form: Form,
+    encoding: Encoding,
+    reading: Reading,
+    copied: list[int] | None,
+    _: int,
+    part: Selection,
 ) -> tuple[pa.Table, Floats]:
     names = [column.name for column in encoding.numbers]
     ticks = read_ticks(encoding, reading, part.read(names)) if names else np.empty((len(part), 0))

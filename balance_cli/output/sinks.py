@@ -18,7 +18,7 @@ from balance_cli.runtime.workers import on_cluster
 from balance_cli.tables import storage
 from balance_cli.tables.arrow import raw_text, to_numpy, whole
 from balance_cli.tables.compression import compress
-from balance_cli.tables.table import Table
+from balance_cli.tables.table import Source, Table
 
 Form = TextForm | TypedForm
 Prepare = Callable[[int, pa.Table], Any]  # takes the batch's place in the output, and its rows
@@ -38,7 +38,7 @@ class Sink(Protocol):
         """Close it, and return the hash of its content."""
 
 
-def writes_parquet(path: str, source_is_csv: bool) -> bool:
+def writes_parquet(path: str, source: Source) -> bool:
     """The suffix decides; with an unfamiliar one, the source's format stands. A pipe is CSV."""
     suffix = storage.suffixes(path).format.lower()
     is_parquet = suffix in storage.PARQUET_SUFFIXES
@@ -52,11 +52,11 @@ def writes_parquet(path: str, source_is_csv: bool) -> bool:
     is_text = (
         suffix in (".csv", ".tsv", ".txt") or storage.is_stream(path) or storage.codec_of(path)
     )
-    return not is_text and not source_is_csv
+    return not is_text and source.is_parquet
 
 
-def form_for(path: str, whole_table: Table, target: str) -> Form:
-    if writes_parquet(path, source_is_csv=bool(whole_table.source.layout)):
+def form_for(path: str, whole_table: Table, target: str | None) -> Form:
+    if writes_parquet(path, whole_table.source):
         return TypedForm.of(whole_table, target)
     return TextForm.of(whole_table.source, storage.suffixes(path).format.lower())
 

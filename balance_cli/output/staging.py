@@ -58,9 +58,11 @@ class Staging:
     """Nothing that it hands out has its final name until `publish`."""
 
     _staged: list[tuple[Turn, str, str]] = field(default_factory=list)
+    used_stdout: bool = False
 
     def file(self, path: str, turn: Turn = Turn.DATA) -> HashedFile:
         if storage.is_stdout(path):
+            self.used_stdout = True
             return HashedFile("standard output", sys.stdout.buffer)
         where = path if storage.is_stream(path) else self._stage(path, turn)
         try:

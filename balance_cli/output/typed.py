@@ -25,13 +25,13 @@ class TypedForm:
     int96: bool = False  # timestamps stay as Spark and Impala stored them
 
     @staticmethod
-    def of(table: Table, target: str) -> "TypedForm":
+    def of(table: Table, target: str | None) -> "TypedForm":
         source = table.source
         if not source.layout:
             return TypedForm(source.schema, int96=source.int96)
         found = profiles(table, table.columns)
         kinds = {name: _type_for(name, profile) for name, profile in found.items()}
-        if source.reading.exact_labels:
+        if target and source.reading.exact_labels:
             kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
         return TypedForm(pa.schema(kinds), source.reading)
 

@@ -13,7 +13,7 @@ from balance_cli.report.blocks import Line
 from balance_cli.report.pages import html, markdown
 from balance_cli.report.predictions import prediction_columns
 from balance_cli.report.scores import evaluate_report
-from balance_cli.settings import Saving, options_given
+from balance_cli.settings import Evaluating
 
 REPORTS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
 PLOTS = {"png": "png", "svg": "svg"}
@@ -26,29 +26,31 @@ def _format(path: str | None, flag: str, known: dict[str, str]) -> str | None:
     return known[suffix] if path else None
 
 
-def check_files(saving: Saving, inputs: Sequence[str]) -> None:
+def check_files(asked: Evaluating, inputs: Sequence[str]) -> None:
     """Before any model is fitted, so that a slip costs no time."""
-    draws = _format(saving.report, "--report", REPORTS) == "html"
-    if (_format(saving.plot, "--plot", PLOTS) or draws) and not find_spec("matplotlib"):
+    draws = _format(asked.report, "--report", REPORTS) == "html"
+    if (_format(asked.plot, "--plot", PLOTS) or draws) and not find_spec("matplotlib"):
         raise InputError(
             "pictures need the `plot` extra.",
             'Run pip install ".[plot]" in a clone of balance, or use --report FILE.md.',
         )
-    guard.allow_outputs(inputs, others=list(options_given(saving).values()))
+    guard.allow_outputs(
+        inputs, others=[*filter(None, (asked.save_predictions, asked.report, asked.plot))]
+    )
 
 
-def write_files(result: Evaluation, saving: Saving, area: Staging) -> None:
-    if saving.save_predictions:
-        write_columns(saving.save_predictions, prediction_columns(result), area)
-    if saving.plot:
-        if not (picture := _picture(result, str(_format(saving.plot, "--plot", PLOTS)))):
+def write_files(result: Evaluation, asked: Evaluating, area: Staging) -> None:
+    if asked.save_predictions:
+        write_columns(asked.save_predictions, prediction_columns(result), area)
+    if asked.plot:
+        if not (picture := _picture(result, str(_format(asked.plot, "--plot", PLOTS)))):
             raise InputError(
                 "--plot needs scores for rows of two classes, and these results have none.",
                 "Drop it, or use --report.",
             )
-        area.write(saving.plot, picture)
-    if saving.report:
-        area.write(saving.report, _page(result, saving.report).encode())
+        area.write(asked.plot, picture)
+    if asked.report:
+        area.write(asked.report, _page(result, asked.report).encode())
 
 
 def _page(result: Evaluation, path: str) -> str:

@@ -49,6 +49,10 @@ def warn(text: str) -> None:
         remarks.warnings.append(text)
 
 
+def first_line(error: object) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
 def counted(count: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{count:,} {noun if count == 1 else plural}"

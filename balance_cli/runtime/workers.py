@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import warn
-from balance_cli.settings import Running
+from balance_cli.settings import Common
 
 if TYPE_CHECKING:
     from balance_cli.runtime.cluster import Cluster
@@ -66,17 +66,17 @@ def warn_on_cluster(text: str) -> None:
 
 
 @contextmanager
-def provided(running: Running, watch: Watcher | None = None) -> Iterator[None]:
+def provided(asked: Common, watch: Watcher | None = None) -> Iterator[None]:
     """Provide workers to every `each` in the block. They start when first needed."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count, cluster = running.jobs or cores or 1, None
+    count, cluster = asked.jobs or cores or 1, None
     with ExitStack() as stack:
         threads = ThreadPoolExecutor(count)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        if running.scheduler:
+        if asked.scheduler:
             from balance_cli.runtime.cluster import connect
 
-            cluster = stack.enter_context(connect(running.scheduler))
+            cluster = stack.enter_context(connect(asked.scheduler))
         stack.callback(setattr, _local, "pool", _pool())
         _local.pool = _Pool(count, threads, cluster, watch)
         yield

@@ -1,24 +1,21 @@
 """The one table of methods, and which options each takes. `--help` reads it without NumPy."""
 
+from dataclasses import fields
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from balance_cli.errors import UsageError
 from balance_cli.settings import Recipe, options_given
 
-if TYPE_CHECKING:
-    from balance_cli.sampling.plan import Plan
-    from balance_cli.sampling.task import Task
-
 
 class Method(NamedTuple):
-    function: str  # in `sampling/methods/`
+    function: str  # from a Task to a Plan, in `sampling/methods/`
     effect: Literal["adds", "removes", "cleans"]  # only a cleaner has no target count
     reads: Literal["labels", "growing rows", "all rows"]
     takes: str = ""  # options beyond those that go with its effect
     fits_model: bool = False
 
-    def run(self, task: "Task") -> "Plan":
+    def run(self, task: Any) -> Any:
         module, name = self.function.split(".")
         return getattr(import_module(f"balance_cli.sampling.methods.{module}"), name)(task)
 
@@ -70,8 +67,9 @@ def methods_of(command: str) -> dict[str, Method]:
     return {flag_value(name): m for name, m in METHODS.items() if command_for(name) == command}
 
 
-def options_of(command: str) -> frozenset[str]:
-    return frozenset(name for method in methods_of(command).values() for name in method.options)
+def options_unused_by(command: str) -> tuple[str, ...]:
+    used = [name for method in methods_of(command).values() for name in method.options]
+    return tuple(field.name for field in fields(Recipe) if field.name not in ("method", *used))
 
 
 def needs_features(recipe: Recipe) -> bool:

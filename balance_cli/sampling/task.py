@@ -1,6 +1,6 @@
 """Everything that a method may look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +8,14 @@ import numpy as np
 
 from balance_cli.runtime.remarks import note, quoted
 from balance_cli.sampling.arrays import Codes, Counts, Mask, Rows, every_row, rows_by_class
+from balance_cli.sampling.catalog import METHODS
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.features import Features
 from balance_cli.sampling.neighbors.space import Space
+from balance_cli.sampling.quotas import common_classes, wanted_counts
 from balance_cli.settings import Recipe
+
+Loader = Callable[[Rows | None], Features]  # compact, of some rows or all, if the method asks
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,35 @@ class Task:
     names: Sequence[str]
     change: Counts  # rows to add to each class, or to remove if negative
     editable: Mask  # rows that a cleaner may remove
-    features: Features | None
+    load: Loader
     chance: Chance
+
+    @staticmethod
+    def of(
+        recipe: Recipe,
+        labels: Codes,
+        names: Sequence[str],
+        load: Loader,
+        seed: int,
+        fixed_counts: Mapping[int, int] | None = None,
+        edited: Sequence[int] = (),
+    ) -> "Task":
+        effect = METHODS[recipe.method].effect
+        counts = wanted = np.bincount(labels, minlength=len(names))
+        if effect != "cleans":
+            wanted = wanted_counts(
+                counts, names, recipe.ratio, fixed_counts or {}, effect == "adds"
+            )
+        editable = np.isin(np.arange(len(names)), edited) if edited else common_classes(counts)
+        chance = Chance(seed).about("resample")
+        return Task(recipe, labels, names, wanted - counts, editable[labels], load, chance)
+
+    @cached_property
+    def features(self) -> Features:
+        return self.load(None)
 
     @cached_property
     def space(self) -> Space:
-        assert self.features is not None
         return Space.of(self.features, standardise=self.recipe.scale != "none")
 
     @cached_property

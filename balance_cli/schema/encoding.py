@@ -134,7 +134,7 @@ def load_features(
     columns = [names[c.name] if names else c.name for c in encoding.numbers + encoding.levels]
     on_part = partial(_encode_part, encoding, table.source.reading, empty, compact)
     start = 0
-    for part in table.map(on_part, columns, "Loading features") if columns else ():
+    for part in table.map(on_part, columns, "Loading features"):
         rows = slice(start, start + len(part))
         numbers[rows], levels[rows], start = part.numbers, part.levels, rows.stop
     return replace(empty.compact() if compact else empty, numbers=numbers, levels=levels)

@@ -93,3 +93,14 @@ def fingerprint(table: Table) -> str:
     """Recognises one table again, even in another format."""
     head = table.head(table.columns[:SAMPLE_COLUMNS], FINGERPRINT_ROWS)
     return xxh3_64_hexdigest(_keys(table.source.reading, head).tobytes(), seed=len(table))
+
+
+def count_distinct(table: Table, columns: Sequence[str]) -> dict[str, int]:
+    """How many different values each column has."""
+    parts = table.map(partial(_distinct_keys, table.source.reading), columns, "Counting values")
+    joined = map(np.concatenate, zip(*parts, strict=True))
+    return {n: len(np.unique(keys[keys != 0])) for n, keys in zip(columns, joined, strict=True)}
+
+
+def _distinct_keys(reading: Reading, part: pa.Table) -> list[Keys]:
+    return [np.unique(read_cells(column, reading).keys()) for column in part.columns]

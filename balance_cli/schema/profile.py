@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from balance_cli.sampling.arrays import Floats, Keys
+from balance_cli.sampling.arrays import Floats
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import is_text, to_numpy
-from balance_cli.tables.cells import Cells, Words, matches, read_cells, word_keys
+from balance_cli.tables.cells import Cells, Words, matches, read_cells
 from balance_cli.tables.table import Table
 
-SKETCH = 4096  # distinct values are counted exactly up to this, and to about 2% beyond
 MAX_SPELLINGS = 300
 OPENING = 200
 MAX_DECIMALS = 22  # the last power of ten that a float holds exactly
@@ -59,16 +58,10 @@ class Profile:
     spaces: int = 0
     first_word: tuple[int, str] | None = None
     spellings: set[str] = field(default_factory=set)  # cut off past MAX_SPELLINGS
-    sketch: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
-    counted: int | None = None  # distinct numbers and words, once `count_distinct` has run
 
     @property
     def present(self) -> int:
         return self.rows - self.missing
-
-    @property
-    def levels(self) -> int:
-        return _estimated_distinct(self.sketch) if self.counted is None else self.counted
 
     @property
     def deviation(self) -> float:
@@ -99,7 +92,6 @@ class Profile:
             self.few |= later.few if len(self.few) < 3 else set()
         if later.words:
             self.shapes += later.shapes
-            self.sketch = _smallest(np.concatenate([self.sketch, later.sketch]))
             self.spellings |= later.spellings if len(self.spellings) <= MAX_SPELLINGS else set()
         self.pointed |= later.pointed
         for total in ("rows", "missing", "count", "words", "spaces"):
@@ -182,35 +174,8 @@ def _add_words(profile: Profile, words: Words) -> None:
     profile.words = int(uses.sum())
     profile.first_word = (row, words.spelled[words.of_row[row]].as_py())
     profile.spellings = set(words.spelled.slice(0, MAX_SPELLINGS + 1).to_pylist())
-    profile.sketch = _smallest(word_keys(words.folded))
     profile.spaces = int(uses @ to_numpy(pc.count_substring(words.folded, " "), np.int64))
     profile.shapes["boolean"] = int(uses[matches(words.folded, "(?i:true|false)")].sum())
     if (has_digit := matches(words.folded, r".*\d.*")).any():
         for shape, pattern in SHAPES.items():
             profile.shapes[shape] = int(uses[has_digit & matches(words.folded, pattern)].sum())
-
-
-def _smallest(keys: Keys) -> Keys:
-    ordered = np.sort(keys)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(keys)]][:SKETCH]
-
-
-def _estimated_distinct(sketch: Keys) -> int:
-    """From the smallest hashes: the closer together they lie, the more values there are."""
-    return len(sketch) if len(sketch) < SKETCH else int(SKETCH * 2.0**64 / float(sketch[-1]))
-
-
-def count_distinct(table: Table, columns: list[str]) -> None:
-    """Add distinct numbers to the profiles. Few columns need this, so it is a pass of its own."""
-    columns = [name for name in columns if table.profiles[name].counted is None]
-    sketches = [np.zeros(0, np.uint64) for _ in columns]
-    on_part = partial(_sketch_part, table.source.reading)
-    for part in table.map(on_part, columns, "Counting values") if columns else ():
-        sketches = [_smallest(np.concatenate(pair)) for pair in zip(sketches, part, strict=True)]
-    for name, sketch in zip(columns, sketches, strict=True):
-        table.profiles[name].counted = _estimated_distinct(sketch)
-
-
-def _sketch_part(reading: Reading, part: pa.Table) -> list[Keys]:
-    keys = (read_cells(column, reading).keys() for column in part.columns)
-    return [_smallest(column[column != 0]) for column in keys]

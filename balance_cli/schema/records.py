@@ -2,14 +2,14 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
 from balance_cli.errors import InputError
 from balance_cli.schema.roles import Assignment
-from balance_cli.settings import Reading, Splitting, options_given
+from balance_cli.settings import Reading, Separating, options_given
 from balance_cli.tables import storage
 
 FORMAT = 1
@@ -18,25 +18,13 @@ Purpose = Literal["train", "valid", "test", "resampled"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schema:
-    """What the columns mean. It is decided once, and every later file inherits it."""
+class Schema(Separating):
+    """What the columns mean, and how rows are kept apart. Every later table inherits it."""
 
     target: str
     bins: list[float] = field(default_factory=list)
     bins_asked: str = ""
     roles: dict[str, Assignment] = field(default_factory=dict)
-    # How rows were kept apart, which later folds follow.
-    group: str | None = None
-    time: str | None = None
-    date_format: str | None = None
-    duplicates: Literal["auto", "together", "apart"] | None = None
-
-    @property
-    def splitting(self) -> Splitting:
-        return Splitting(**_shared_fields(self, Splitting))
-
-    def split_by(self, splitting: Splitting) -> "Schema":
-        return replace(self, **_shared_fields(splitting, Schema))
 
 
 @dataclass(frozen=True)
@@ -67,17 +55,10 @@ class Record(Schema):
     def held_out(self) -> bool:
         return self.role in ("valid", "test")
 
-    def with_schema(self, schema: Schema) -> "Record":
-        return replace(self, **_shared_fields(schema, Schema))
-
     def to_bytes(self) -> bytes:
         content = asdict(self) | {"reading": options_given(self.reading)}
         said = {name: value for name, value in content.items() if value or name == "seed"}
         return json.dumps({"format": FORMAT, **said}, indent=2).encode() + b"\n"
-
-
-def _shared_fields(source: object, kind: Any) -> dict[str, Any]:
-    return {f.name: getattr(source, f.name) for f in fields(kind) if hasattr(source, f.name)}
 
 
 def record_path(path: str) -> str:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from balance_cli.errors import InputError
 from balance_cli.runtime.remarks import counted, quoted
 from balance_cli.sampling.arrays import every_row
-from balance_cli.schema.profile import Profile, count_distinct, is_scalar, profiles
+from balance_cli.schema.identity import count_distinct
+from balance_cli.schema.profile import Profile, is_scalar, profiles
 from balance_cli.tables.table import Table
 
 Role = Literal[
@@ -23,6 +24,7 @@ FEW_LEVELS = 20
 MAX_ID_LEVELS = 50
 SAMPLE_CELLS = 200_000
 MIN_SAMPLE_ROWS = 1000
+NEVER_REPEATS = "text that hardly ever repeats"
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|nbr)|id .*|row( ?(id|num|number|names?))?|idx|index( level \d+)?"
@@ -61,17 +63,17 @@ def learn_roles(table: Table, names: Sequence[str], origin_rows: int) -> dict[st
     size = max(SAMPLE_CELLS // len(table.source.schema), MIN_SAMPLE_ROWS)
     sample = table.subset(every_row(min(size, len(table))))
     roles = _assign(sample, names, origin_rows)
-    doubtful = [n for n in names if not _is_sure(n, roles[n].role, sample.profiles[n])]
+    doubtful = [n for n in names if not _is_sure(n, *roles[n], sample.profiles[n])]
     return roles | _assign(table, doubtful, origin_rows)
 
 
-def _is_sure(name: str, role: Role, sample: Profile) -> bool:
+def _is_sure(name: str, role: Role, why: str, sample: Profile) -> bool:
     """Whether later rows could hardly change the role, however the table is sorted."""
     if role == "number":
         may_be_id = sample.rising or _needs_count(name, sample)
         return len(sample.few) > 2 and not may_be_id
     if role == "id":
-        return _is_id_name(name) or sample.levels >= 0.95 * sample.present
+        return _is_id_name(name) or why == NEVER_REPEATS
     if role == "category":
         return sample.words == sample.present and not _is_id_name(name)
     return role == "text" or (role in ("date", "other") and not sample.count)
@@ -96,7 +98,7 @@ def describe_columns(table: Table, roles: Mapping[str, Assignment]) -> list[Colu
 
 def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, Assignment]:
     found = profiles(table, names)
-    count_distinct(table, [name for name in names if _needs_count(name, found[name])])
+    levels = count_distinct(table, [name for name in names if _needs_count(name, found[name])])
     roles = {}
     for name, profile in found.items():
         if name in table.source.row_names:
@@ -104,9 +106,9 @@ def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, A
         elif stored := _by_type(table.source.schema.field(name).type, profile):
             roles[name] = Assignment(*stored)
         elif profile.words:
-            roles[name] = Assignment(*_by_words(name, profile))
+            roles[name] = Assignment(*_by_words(name, profile, levels[name]))
         else:
-            roles[name] = Assignment(*_by_numbers(name, profile, origin_rows))
+            roles[name] = Assignment(*_by_numbers(name, profile, levels.get(name, 0), origin_rows))
     return roles
 
 
@@ -117,7 +119,7 @@ def _spaced(name: str) -> str:
 
 def _needs_count(name: str, profile: Profile) -> bool:
     if profile.words:
-        return profile.words < profile.present
+        return True
     patterns = (_ID_NAME, _MAYBE_ID_NAME, _CODE_NAME)
     return not profile.decimals and any(pattern.fullmatch(_spaced(name)) for pattern in patterns)
 
@@ -138,8 +140,8 @@ def _by_type(kind: pa.DataType, profile: Profile) -> tuple[Role, str] | None:
     return None
 
 
-def _by_words(name: str, profile: Profile) -> tuple[Role, str]:
-    shapes, present, words, levels = profile.shapes, profile.present, profile.words, profile.levels
+def _by_words(name: str, profile: Profile, levels: int) -> tuple[Role, str]:
+    shapes, present, words = profile.shapes, profile.present, profile.words
     if shapes["boolean"] == present:
         return "flag", "true or false"
     if shapes["date"] >= 0.8 * present:
@@ -156,7 +158,7 @@ def _by_words(name: str, profile: Profile) -> tuple[Role, str]:
     if _mostly_distinct(levels, present) or (levels > 100 and profile.spaces >= 5 * words):
         if profile.spaces >= 2 * words:
             return "text", "free text"
-        return "id", "text that seldom repeats"
+        return "id", NEVER_REPEATS if levels >= 0.95 * present else "text that seldom repeats"
     if _is_id_name(name) and levels > MAX_ID_LEVELS:
         return "id", "named like an id"
     if levels == 1 and not profile.missing:
@@ -164,12 +166,12 @@ def _by_words(name: str, profile: Profile) -> tuple[Role, str]:
     return "category", "words that repeat" if words == present else "codes, numbers among them"
 
 
-def _by_numbers(name: str, profile: Profile, origin_rows: int) -> tuple[Role, str]:
+def _by_numbers(name: str, profile: Profile, levels: int, origin_rows: int) -> tuple[Role, str]:
     if len(profile.few) < 2 and profile.count in (0, profile.rows):
         return "constant", "one value"
     if len(profile.few) == 2 and profile.count == profile.present:
         return "flag", "two values"
-    spaced, levels = _spaced(name), profile.levels
+    spaced = _spaced(name)
     if _DATE_NAME.fullmatch(spaced) and _in_date_range(spaced, profile):
         return "date", "named like a date, in the range of one"
     if profile.decimals:

@@ -1,5 +1,6 @@
 """Paths: local files, pipes and `s3://` objects, and what their suffixes say."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -173,10 +174,7 @@ def spelled_hash(hasher: xxh3_128) -> str:
 
 
 def hash_stream(file: Any) -> str:
-    hasher, buffer = xxh3_128(), memoryview(bytearray(CHUNK_BYTES))
-    while size := file.readinto(buffer):
-        hasher.update(buffer[:size])
-    return spelled_hash(hasher)
+    return spelled_hash(hashlib.file_digest(file, xxh3_128))
 
 
 def hash_file(path: str) -> str:

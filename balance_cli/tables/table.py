@@ -64,6 +64,7 @@ class Source(Protocol):
     row_names: set[str]  # columns that the format marks as an index
     place: Place = "threads"  # where its pieces can be read
     layout: "Layout | None" = None  # of a text file, whose cells have no types
+    is_parquet: bool = False
     int96: bool = False  # it stores timestamps as Spark and Impala do
 
     @property
@@ -141,14 +142,17 @@ class Table:
         return Selection(piece, None if whole else self.rows[first:last] - piece.start, first)
 
     def selections(self, columns: Sequence[str]) -> Iterator[Selection]:
-        return filter(len, map(self.selection_in, self.source.pieces(columns)))
+        for selection in filter(len, map(self.selection_in, self.source.pieces(columns))):
+            yield selection
+            if self.rows is not None and selection.start + len(selection) == len(self.rows):
+                break  # later pieces need not be decoded
 
     def map(
         self, function: Callable[[pa.Table], Answer], columns: Sequence[str], doing: str
     ) -> Iterator[Answer]:
         """Yield the function's result for these columns of each part, in order."""
         on_part = partial(_read_and_call, function, columns)
-        return each(on_part, self.selections(columns), doing, self.source.place)
+        return each(on_part, self.selections(columns) if columns else (), doing, self.source.place)
 
     def head(self, columns: Sequence[str], count: int) -> pa.Table:
         tables = []

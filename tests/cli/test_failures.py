@@ -1,15 +1,16 @@
 """After any failure, old outputs are intact or new ones are complete."""
 
 import os
+import pty
 import resource
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
+from balance_cli.runtime import memory
 from tests.support import COMMAND, balance, blobs, fails, lines, snapshot, write
 
 TRUSTED = "in.csv -t y --assume-train"
@@ -57,10 +58,16 @@ def test_a_signal_leaves_the_old_outputs(stop):
 def test_ctrl_c_stops_a_neighbour_search_in_its_course():
     write("in.parquet", blobs(150_000, 100_000, columns=40, gap=0).astype("float32"))
     line = "undersample in.parquet -t y --assume-train -o out.parquet --method nearmiss-1"
-    with subprocess.Popen(COMMAND + line.split()) as process:
-        time.sleep(1.5)
+    screen, device = pty.openpty()  # progress shows only on a terminal
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(COMMAND + line.split(), stderr=device, env=env) as process:
+        os.close(device)
+        shown = b""
+        while b"Finding neighbours" not in shown:
+            shown += os.read(screen, 65536)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
+    os.close(screen)
     assert {path.name for path in snapshot()} == {"in.csv", "in.parquet"}
 
 
@@ -143,11 +150,8 @@ def test_missing_paths_are_named():
         ("undersample --shuffle", "--shuffle"),
     ],
 )
-def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(options, mention):
-    on_a_tiny_machine = (
-        "from balance_cli.runtime import memory; memory.memory_limit = lambda: 9999;"
-        "from balance_cli.cli.main import main; main()"
-    )
-    command = [sys.executable, "-c", on_a_tiny_machine, *f"{options} {TRUSTED} -o o.csv".split()]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 1 and mention in done.stderr and list(snapshot()) == [Path("in.csv")]
+def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(
+    options, mention, monkeypatch
+):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 9999)
+    fails(f"{options} {TRUSTED} -o o.csv", mention)

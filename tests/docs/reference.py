@@ -3,9 +3,9 @@
 import os
 from unittest import mock
 
+from balance_cli.cli.main import COMMANDS
 from tests.support import balance
 
-COMMANDS = ("inspect", "split", "undersample", "oversample", "smote", "evaluate")
 SHARED = ("Column roles:", "Reading:")
 
 

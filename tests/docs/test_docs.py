@@ -1,5 +1,6 @@
 """The manual's examples run, and say what the product says."""
 
+import doctest
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.reference import reference
-from tests.support import FRAUD, ROOT, snapshot, write
+from tests.support import FRAUD, ROOT, balance, snapshot, write
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -40,19 +41,27 @@ def test_examples_run(script):
     assert done.returncode == 0, done.stderr
 
 
-def without_figures(text):
-    return " ".join(re.sub(r"\b0\.\d+", "0.x", text).split())
-
-
 def test_the_readme_shows_real_output():
     """`...` stands for lines left out. A model's figures may shift with scikit-learn's version."""
     (session,) = blocks(ROOT / "README.md", "console")
-    for step in session.split("$ ")[1:]:
+    for step in session.split("$ balance ")[1:]:
         command, _, shown = step.partition("\n")
-        done = run(command)
-        pattern = ".*".join(re.escape(without_figures(part)) for part in shown.split("...\n"))
-        assert done.returncode == 0
-        assert re.fullmatch(pattern, without_figures(done.stdout)), done.stdout
+        parts = (re.escape(" ".join(part.split())) for part in shown.split("...\n"))
+        pattern = re.sub(r"\b0\\\.\d+", r"(0\\.\\d+)", ".*".join(parts))
+        printed = " ".join(balance(command).out.split())
+        assert (match := re.fullmatch(pattern, printed)), printed
+        expected = [float(figure) for figure in re.findall(r"\b0\.\d+", shown)]
+        assert [float(figure) for figure in match.groups()] == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if ">>> " in page.read_text()], ids=lambda p: p.stem
+)
+def test_python_examples_give_what_they_show(page):
+    text = "\n".join(blocks(page, "pycon"))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert outcome.attempted and not outcome.failed
 
 
 def test_the_makefile_recipe_runs_in_parallel_and_then_rests():

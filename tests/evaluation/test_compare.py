@@ -4,10 +4,12 @@ import json
 import shlex
 import xml.etree.ElementTree as xml
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from tests.support import balance, blobs, fails, mixed, read, report, write
 
@@ -137,24 +139,30 @@ def test_reports_and_plots_are_self_contained_and_keep_labels_as_text():
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "mention"),
     [
-        "--compare --strategy smoat",
-        "--compare --strategy undersample+enn",
-        "--compare --strategy tomek@2:1",
-        "--compare --metric mae",
-        "--compare --model svm",
-        "--compare --report r.pdf",
-        "--compare --threshold high",
-        "--metric f1",
-        "--bins q0.5 -t x0 --plot p.png",
-        "--cascade",
-        "--score x0",
+        ("--compare --strategy smoat", "is not a strategy"),
+        ("--compare --strategy undersample+enn", "is not a strategy"),
+        ("--compare --strategy tomek@2:1", "takes no ratio"),
+        ("--compare --metric mae", "does not apply to classes"),
+        ("--compare --model svm", "is not a model"),
+        ("--compare --report r.pdf", ".html or .md"),
+        ("--compare --threshold high", "best-f1"),
+        ("--compare --min f1", "METRIC=NUMBER"),
+        ("--metric f1", "--compare"),
+        ("--bins q0.5 --plot p.png", "binned target"),
+        ("--cascade", "--bins"),
+        ("--score x0", "--predictions"),
     ],
 )
-def test_usage_errors_come_before_any_fitting(options):
+def test_usage_errors_come_before_any_fitting(options, mention, monkeypatch):
     write("d.csv", blobs(30, 10))
-    fails(f"evaluate d.csv -t y {options}", code=2)
+    fits = mock.Mock(side_effect=RuntimeError("a model was fitted"))
+    monkeypatch.setattr(HistGradientBoostingClassifier, "fit", fits)
+    monkeypatch.setattr(HistGradientBoostingRegressor, "fit", fits)
+    fails(f"evaluate d.csv -t {'x0' if 'bins' in options else 'y'} -j 1 {options}", mention, code=2)
+    with pytest.raises(RuntimeError, match="was fitted"):  # without the slip, the trap does spring
+        balance("evaluate d.csv -t y -j 1")
 
 
 @pytest.mark.parametrize("seed", range(3))

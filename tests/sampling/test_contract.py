@@ -102,7 +102,8 @@ def check_new_rows(frame, new, lineage, options):
 
 RUNS_EACH_LINE = """
 import json, sys
-from balance_cli.cli.main import app
+from balance_cli.cli.main import make_app
+app = make_app()
 for line in json.loads(sys.argv[1]):
     assert not app(line.split(), standalone_mode=False)
 """

@@ -121,7 +121,6 @@ def _seeds_for(task: Task, seeder: Seeder, label: int, rows: Rows) -> Seeds:
 
 
 def _votes(task: Task, used: list[Seeds]) -> Votes:
-    assert task.features is not None
     levels = task.features.levels
     donors = np.empty((sum(len(seeds.rows) for seeds in used), levels.shape[1]), ROW)
     for column in range(levels.shape[1]):

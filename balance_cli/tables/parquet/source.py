@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from balance_cli.errors import InputError
+from balance_cli.runtime.remarks import first_line
 from balance_cli.runtime.workers import jobs, on_cluster
 from balance_cli.sampling.arrays import MAX_ROWS, Rows
 from balance_cli.settings import Reading
@@ -30,7 +31,7 @@ def _reading(name: str) -> Iterator[None]:
         if getattr(error, "errno", None) or "AWS Error" in str(error):
             raise
         raise InputError(
-            f"{name} is cut off, damaged or not Parquet ({str(error).strip().splitlines()[0]})",
+            f"{name} is cut off, damaged or not Parquet ({first_line(error)})",
             "Fetch or write it again. If it is CSV, give it the suffix .csv.",
         ) from None
 
@@ -121,6 +122,8 @@ class RowGroups:
 
 
 class ParquetSource(Source):
+    is_parquet = True
+
     def __init__(self, name: str, files: list[PartFile], reading: Reading) -> None:
         self.name, self.files, self.reading = name, files, reading
         self.place = "anywhere" if isinstance(files[0].where, str) else "threads"
