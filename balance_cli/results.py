@@ -2,16 +2,28 @@
 
 import math
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from typing import Any, Literal
 
 # For a field's metadata.
 NOT_IN_JSON = {"json": "left out"}
 MERGED_IN_JSON = {"json": "merged"}  # its keys join those of its owner
 
+LeakKind = Literal["twins", "entity", "time", "giveaway"]
+
+
+@dataclass(frozen=True)
+class Leak:
+    kind: LeakKind
+    column: str | None
+    done: Literal["kept together", "left out", "reported"]
+    message: str
+    rows: int | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     command: str
+    leaks: list[Leak] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was decided on the user's behalf
     warnings: list[str] = field(default_factory=list)
     missed: list[str] = field(default_factory=list)  # gates

@@ -122,6 +122,7 @@ class Common(Spelling):
     ignore: list[str] = repeatable(ROLES, "--ignore COL", "Carry it, never as a feature.")
     categorical: list[str] = repeatable(ROLES, "--categorical COL", "Treat it as a category.")
     numeric: list[str] = repeatable(ROLES, "--numeric COL", "Treat it as a measurement.")
+    strict: bool = switch(RUNNING, "--strict", "Exit 4 on any warning.")
     seed: int = option(RUNNING, "--seed N", "The same seed gives the same bytes. Default: 0.", 0)
     jobs: int | None = option(
         RUNNING, "-j --jobs N", "Cores to use. Default: all.", low=1, high=1024
@@ -146,14 +147,18 @@ class Separating:
     group: str | None = option(
         SPLITTING, "--group COL", "Keep each group, such as a patient, on one side."
     )
-    time: str | None = option(SPLITTING, "--time COL", "Hold out the latest rows.")
+    time: str | None = option(SPLITTING, "--time COL", "Hold out the latest rows, to forecast.")
     date_format: str | None = option(
         SPLITTING, "--date-format FMT", "How --time is spelled: %d/%m/%Y."
     )
-    duplicates: Literal["auto", "together", "apart"] | None = option(
+    duplicates: Literal["auto", "together", "identical", "apart"] | None = option(
         SPLITTING,
         "--duplicates HOW",
-        "Identical rows: auto (default; on one side unless plainly natural), together or apart.",
+        "Rows alike but for ids and dates: auto (default; on one side unless natural), together, "
+        "identical (only if alike in every cell) or apart.",
+    )
+    no_group: bool = switch(
+        SPLITTING, "--no-group", "Don't look for ids or stretches of time that share a label."
     )
 
 
@@ -214,7 +219,7 @@ class Resampling(Recipe, Common):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluating(Common):
+class Evaluating(Separating, Common):
     compare: bool = switch(
         MAIN, "--compare", "Find by cross-validation which strategy, if any, helps."
     )

@@ -10,7 +10,15 @@ from balance_cli.evaluation.results import Evaluation
 from balance_cli.evaluation.thresholds import goal_for
 from balance_cli.operations.inputs import Input
 from balance_cli.sampling.catalog import command_for
-from balance_cli.settings import Common, Evaluating, Reading, flag_of, options_given, part_of
+from balance_cli.settings import (
+    Common,
+    Evaluating,
+    Reading,
+    Separating,
+    flag_of,
+    options_given,
+    part_of,
+)
 from balance_cli.tables import storage
 
 
@@ -19,12 +27,14 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
     found, winner = result.comparison, result.comparison.winner
     path = f"./{train.key}" if train.key.startswith("-") and train.key != "-" else train.key
     common = options_given(part_of(asked, Common)) | options_given(part_of(asked, Reading))
-    common |= {"jobs": None, "scheduler": None}
+    common |= {"strict": None, "jobs": None, "scheduler": None}
     if train.record and train.record.target == asked.target:
         del common["target"]
     scoring: dict[str, Any] = {"test": result.test}
     threshold = None if found.reproduce.threshold is None else repr(found.reproduce.threshold)
     commands = []
+    if column := asked.group or asked.time:
+        common["ignore"] = [*asked.ignore, column]
     if recipe := winner.strategy.recipe:
         tag = re.sub("[@:/]", "-", winner.strategy.name)
         output = storage.tagged("train.csv" if storage.is_stream(path) else path, tag)
@@ -39,6 +49,9 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
     elif not result.test:  # the same folds again, each tuned on the others
         scoring["folds"] = asked.folds
         threshold = threshold and (asked.threshold or f"best-{goal_for(found.metric).metric}")
+    # Only folds have a use for --time.
+    unused = {"time": None, "date_format": None} if scoring["test"] else {}
+    scoring |= options_given(part_of(asked, Separating)) | unused
     scoring |= {
         "model": None if winner.model_name == DEFAULT_MODEL else winner.model_name,
         "strategy": None if recipe or winner.strategy.name == "none" else winner.strategy.name,

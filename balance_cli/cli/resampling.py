@@ -42,12 +42,12 @@ def run(options: ResamplerOptions, session: Session) -> None:
     not_with(options, "assume_train", "test_out", "says that the file is split already")
     paths, lineages = (_per_bag(path, options.bags) for path in (options.output, options.lineage))
     input = session.open(options.file)
-    held_out, plain = ([name] if name else [] for name in (options.test_out, options.train_out))
-    guard.allow_outputs([options.file], held_out, plain, paths + lineages)
+    part_paths = {"train": options.train_out or "", "test": options.test_out or ""}
+    outputs = [(purpose, path) for purpose, path in part_paths.items() if path]
+    guard.allow_outputs([options.file], outputs + [("other", path) for path in paths + lineages])
     if options.bags and options.output:
         guard.warn_of_leftover(_per_bag(options.output, options.bags + 1)[-1])
     result = resample(input, options, part_of(options, HoldingOut) if options.test_out else None)
-    part_paths = {"train": options.train_out or "", "test": options.test_out or ""}
     if not options.dry_run:
         products = list(zip(paths, result.products, strict=True))
         products += [(part_paths[n], p) for n, p in result.part_products.items() if part_paths[n]]

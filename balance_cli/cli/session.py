@@ -60,7 +60,7 @@ def run_command(command: Callable[[Any, Session], None], options: CommandOptions
             with uninterrupted():
                 area.publish()
         _print(session, sys.stderr if area.used_stdout else sys.stdout)
-    if session.result.missed:
+    if session.result.missed or (options.strict and session.result.warnings):
         raise typer.Exit(GATE_MISSED)
 
 

@@ -36,9 +36,7 @@ def split(options: Options, session: Session) -> None:
     not_with(options, "folds", "train test valid", "names its own files")
     input = session.open(options.file)
     paths = _fold_paths(options, options.folds) if options.folds else _part_paths(options)
-    train = [path for name, path in paths.items() if name.endswith("train")]
-    held_out = [path for name, path in paths.items() if not name.endswith("train")]
-    guard.allow_outputs([options.file], held_out, train)
+    guard.allow_outputs([options.file], [(n.rpartition(".")[2], path) for n, path in paths.items()])
     result = split(input, options, with_valid=bool(options.valid))
     if options.out_dir and not storage.is_remote(options.out_dir):
         os.makedirs(options.out_dir, exist_ok=True)

@@ -1,6 +1,5 @@
 """Train one candidate on some rows, and get its output for others."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from balance_cli.evaluation.predictions import Truth
 from balance_cli.evaluation.strategies import BAGGING_MEMBERS, NONE, Strategy
 from balance_cli.runtime.remarks import first_line
 from balance_cli.runtime.workers import jobs
-from balance_cli.sampling.arrays import Counts, Floats, Mask, Rows, rows_by_class
+from balance_cli.sampling.arrays import Counts, Floats, Rows, rows_by_class
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.features import Features
 from balance_cli.sampling.planning import make_plans
@@ -35,7 +34,7 @@ class Sample:
     target: Features | None = None  # a binned target as one column of ticks, for new rows to blend
     naming: Naming | None = None
     before: Counts | None = None  # class counts, if only random undersampling has changed them
-    shared: Mask | None = None  # test rows that are among the train rows too
+    shared_rows: int | None = None  # of the test table, with a twin in the train table
 
     def alone(self, rows: Rows) -> "Sample":
         """As if no other row existed."""
@@ -59,14 +58,20 @@ def predict(candidate: Candidate, train: Sample, test: Features, seed: int) -> F
             "no column can serve as a feature, so there is nothing to learn from.",
             "`balance inspect --columns` says why; --numeric and --categorical override it.",
         )
-    if candidate.model.inputs == "table" and train.naming:
-        # An estimator of the caller's own may refuse categories or blanks. It then gets numbers.
-        with suppress(InputError):
-            return _train(
-                candidate, train.truth, as_tables(train.features, test, train.naming), seed
-            )
-    inputs = as_matrices(train.features, test, candidate.model.inputs)
-    return _train(candidate, train.truth, inputs, seed)
+    if not (candidate.model.inputs == "table" and train.naming):
+        inputs = as_matrices(train.features, test, candidate.model.inputs)
+        return _train(candidate, train.truth, inputs, seed)
+    classes = train.naming.classes
+    try:
+        inputs = as_tables(train.features, test, train.naming)
+        return _train(candidate, train.truth, inputs._replace(classes=classes), seed)
+    except InputError:
+        # An estimator of the caller's own may refuse categories or blanks. It then gets numbers,
+        # unless it picks its columns, which would be others by then.
+        if candidate.model.picks_columns:
+            raise
+    inputs = as_matrices(train.features, test, "table")
+    return _train(candidate, train.truth, inputs._replace(classes=classes), seed)
 
 
 def _resampled(train: Sample, recipe: Recipe, seed: int) -> Sample:
@@ -135,8 +140,13 @@ class _Learner(NamedTuple):
     def probabilities(self, rows: Rows, weights: Floats | None) -> Floats:
         result = np.zeros((len(self.inputs.test), len(self.truth.classes)))
         present, labels = np.unique(self.truth.labels[rows], return_inverse=True)
-        result[:, present] = (
-            self._fit("predict_proba", rows, labels, weights) if labels.any() else 1
+        if len(present) == 1:
+            result[:, present] = 1
+            return result
+        own = self.inputs.classes
+        names = np.array([own[label] for label in present.tolist()] if own else range(len(present)))
+        result[:, present[np.argsort(names)]] = self._fit(
+            "predict_proba", rows, names[labels], weights
         )
         return result
 

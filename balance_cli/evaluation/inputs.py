@@ -20,12 +20,14 @@ class Naming(NamedTuple):
     order: list[str]
     numbers: list[str]
     levels: Mapping[str, Mapping[int, Any]]  # each column's values, by key
+    classes: Mapping[int, Any] | None  # each class as the target has it
 
 
 class Inputs(NamedTuple):
     train: Any
     test: Any
     categories: list[int]  # the columns that hold category codes
+    classes: Mapping[int, Any] | None = None  # what to call each, if not by its number
 
 
 def _values(features: Features) -> Floats:

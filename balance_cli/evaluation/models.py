@@ -24,6 +24,7 @@ class Model(NamedTuple):
     make: Callable[[Job], Any]
     inputs: Style
     bagged: tuple[Callable[[Job], Any], int] | None = None  # a bag's member, and how many
+    picks_columns: bool = False
 
 
 def boosting(job: Job) -> Any:
@@ -76,7 +77,8 @@ def choose_models(chosen: Sequence[Any]) -> dict[str, Model]:
         elif hasattr(choice, "fit") and not isinstance(choice, type):
             name = type(choice).__name__
             name = f"{name}-{len(models) + 1}" if name in models else name
-            models[name] = Model(partial(_copy_of, choice), "table")
+            picks = any(setting.endswith("transformers") for setting in _settings(choice))
+            models[name] = Model(partial(_copy_of, choice), "table", picks_columns=picks)
         else:
             raise UsageError(
                 f"{quoted(str(choice))} is not a model.", f"Choose from {', '.join(MODELS)}."
@@ -84,11 +86,15 @@ def choose_models(chosen: Sequence[Any]) -> dict[str, Model]:
     return models
 
 
+def _settings(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+
 def _copy_of(estimator: Any, job: Job) -> Any:
     """Unfitted, and seeded wherever the caller has left that to chance."""
     from sklearn.base import clone
 
     copy = clone(estimator, safe=False)
-    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    settings = _settings(copy)
     unseeded = [n for n, value in settings.items() if n.endswith("random_state") and value is None]
     return copy.set_params(**dict.fromkeys(unseeded, job.seed)) if unseeded else copy

@@ -73,7 +73,7 @@ class Predictions:
     tuned: bool = False  # whether that was learnt
     fold: Codes | None = None
     adjusted: dict[str, Floats] = field(default_factory=dict)  # corrected or calibrated output
-    shared: Mask | None = None  # rows that the model was also trained on
+    shared_rows: int | None = None  # test rows, scored or not, that the model has seen twins of
 
     def take(self, rows: Rows) -> "Predictions":
         return Predictions(self.truth.take(rows), **_taken(self, ("predicted", "output"), rows))

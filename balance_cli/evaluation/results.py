@@ -29,7 +29,6 @@ class Scores:
     per_class: dict[str, Figures]
     untuned: Untuned | None = None
     shared_rows: int | None = None
-    without_shared: Figures | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +78,7 @@ class Evaluation(Result):
     scored_on: str  # "test", "folds" or "predictions"
     test: str | None
     classes: dict[str, int]  # of the scored rows
+    left_out: int | None = None  # test rows that are not scored, since train holds them
     bins: list[float] | None = None
     models: list[str] | None = None
     carried: dict[str, str] | None = None

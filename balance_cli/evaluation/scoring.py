@@ -14,7 +14,6 @@ from balance_cli.runtime.remarks import counted, listed, warn
 from balance_cli.sampling.chance import Chance
 
 FEW_RARE_ROWS = 30
-SHARED_MATTERS = 0.01  # of the test rows of any class
 FULL_CONFUSION_CLASSES = 100
 
 
@@ -28,9 +27,9 @@ def untuned(predictions: Predictions) -> Predictions | None:
     return decide(predictions.truth, predictions.output)
 
 
-def score(name: str, predictions: Predictions, seed: int) -> Scores:
+def score(predictions: Predictions, seed: int) -> Scores:
     _warn_of_few_rows(predictions.truth)
-    metrics, plain, shared = figures_of(predictions), untuned(predictions), predictions.shared
+    metrics, plain = figures_of(predictions), untuned(predictions)
     return Scores(
         metrics,
         _rates(predictions),
@@ -39,8 +38,7 @@ def score(name: str, predictions: Predictions, seed: int) -> Scores:
         intervals(predictions, metrics, Chance(seed).about("intervals")),
         _per_class(predictions),
         untuned=Untuned(figures_of(plain), _confusion(plain)) if plain else None,
-        shared_rows=None if shared is None else int(shared.sum()),
-        without_shared=_without_shared(name, predictions),
+        shared_rows=predictions.shared_rows,
     )
 
 
@@ -52,15 +50,6 @@ def _warn_of_few_rows(truth: Truth) -> None:
         if len(few) == 1:
             has = f"Class {which} has {counted(truth.counts[few[0]], 'row')}"
         warn(f"{has} to score, too few to trust these figures: read the intervals.")
-
-
-def _without_shared(name: str, predictions: Predictions) -> Figures | None:
-    truth, shared = predictions.truth, predictions.shared
-    enough = np.maximum(SHARED_MATTERS * truth.counts, 1)
-    if shared is None or (truth.take(shared).counts < enough).all():
-        return None
-    warn(f"{name} trained on rows identical to {counted(shared.sum(), 'test row')}.")
-    return None if shared.all() else figures_of(predictions.take(~shared))
 
 
 def _confusion(predictions: Predictions) -> Confusion:

@@ -88,7 +88,7 @@ def _on_test(
         tuned = isinstance(study.threshold, Goal)
         fixed = study.threshold if isinstance(study.threshold, float) else None
         decided = decide(test.truth, output, out_of_fold[name].threshold if tuned else fixed)
-        found[name] = replace(decided, tuned=tuned, shared=test.shared)
+        found[name] = replace(decided, tuned=tuned, shared_rows=test.shared_rows)
     return found
 
 

@@ -1,13 +1,14 @@
 """`inspect`, `split`, `resample` and `evaluate`. Their keywords are the flags' names."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
-from balance_cli.errors import BalanceWarning, UsageError
+from balance_cli.errors import BalanceError, BalanceWarning, UsageError
 from balance_cli.evaluation.results import Evaluation
 from balance_cli.evaluation.strategies import parse_strategy
 from balance_cli.library.keywords import as_settings
@@ -54,6 +55,8 @@ def calling(asked: Common) -> Iterator[remarks.Remarks]:
     """Notes go to the log, and warnings become Python's."""
     with remarks.collecting() as said, workers.provided(asked):
         yield said
+    if asked.strict and said.warnings:
+        raise BalanceError(" ".join(said.warnings), "Mend that, or drop strict.")
     for note in said.notes:
         logging.getLogger("balance_cli").info(note)
     for warning in said.warnings:
@@ -88,7 +91,9 @@ def split(table: Any, target: Column | None = None, **options: Any) -> Any:
 
     `valid=True` or a `valid_size` adds a validation part. `folds=K` gives K pairs instead.
     """
-    with_valid = bool(options.pop("valid", False))
+    with_valid = options.pop("valid", False) or False
+    if not isinstance(with_valid, bool):
+        options["valid_size"], with_valid = with_valid, True
     asked = as_settings(Splitting, options | {"target": target})
     with calling(asked) as said:
         result = splitting.split(as_input("table", table, asked), asked, with_valid)
@@ -124,6 +129,8 @@ def resample(
 
 def resampling_settings(strategy: str, options: dict[str, Any]) -> Resampling:
     """A table with no record is taken for train rows: the caller may have split it any way."""
+    if (method := options.pop("method", None)) not in (None, "random"):
+        strategy = re.sub("^[^+@]*", str(method), strategy)
     chosen = parse_strategy(str(strategy)).recipe
     if chosen is None:
         raise UsageError(f"{strategy} changes a model, not a table.", "Pass it to evaluate.")

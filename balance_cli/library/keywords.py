@@ -25,8 +25,12 @@ def _checked(field: Field[Any], value: Any) -> Any:
     flag, typed = field.metadata["flag"], value
     if field.type == list[str]:
         typed = _texts(value)
+    elif field.name == "bins":
+        typed = ",".join(_texts(value))
     elif field.type == str | None:
-        typed = ",".join(_texts(value))  # bins=[100, 1000] is --bins 100,1000
+        if hasattr(value, "__len__") and not isinstance(value, str | tuple):
+            raise UsageError(f"{field.name} takes one name or value, not a {type(value).__name__}.")
+        typed = str(value)
     limited: Any = Annotated[field.type, pydantic.Field(ge=flag.low, le=flag.high)]
     try:
         return pydantic.TypeAdapter(limited).validate_python(typed)

@@ -65,6 +65,7 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         numeric: Any = None,
         na: Any = None,
         exact_labels: bool = False,
+        drop_unlabelled: bool = False,
         jobs: int | None = None,
     ) -> None:
         # scikit-learn reads the parameters off this signature, and wants each stored as it came.
@@ -78,9 +79,20 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         """`X` and `y` come back as the same kinds, with the same types."""
         options = self.get_params()
         strategy, seed = options.pop("strategy"), options.pop("random_state")
-        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        if isinstance(seed, np.random.Generator):
+            seed = seed.integers(2**31)
+        elif not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
         features, target = _as_frame(X), _as_frame(y)
-        validate_data(self, X if features is X else features.to_numpy(), skip_check_array=True)
+        is_named = features is X and all(
+            isinstance(n, str) for n in getattr(X, "column_names", X.columns)
+        )
+        validate_data(
+            self, X if is_named else np.empty((0, features.shape[1])), skip_check_array=True
+        )
+        if strategy == "none":
+            self.sample_indices_, self.sampling_strategy_ = np.arange(len(features)), {}
+            return X, y
         cells, labels = kind_of(features).cells(features), _labels(target, options["bins"])
         if len(labels) != cells.num_rows:
             raise InputError(f"X has {cells.num_rows:,} rows, and y has {len(labels):,}.")
@@ -90,10 +102,10 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         asked = resampling_settings(strategy, options | {"target": name, "seed": seed})
         table = Table(FrameSource("X", cells.append_column(name, labels), part_of(asked, Reading)))
         with calling(asked):
-            result = resample(Input("X", table, None, str), asked)
+            result = resample(Input("X", table, None, lambda: [""]), asked)
             output = result.products[0].output
             features, target = planned_rows(output, features, target)
-        origins = output.plan.origins()
+        origins = output.table.in_source(output.plan.origins())
         self.sample_indices_ = origins if output.order is None else origins[output.order]
         self.sampling_strategy_ = result.after
         return _like(X, features), _like(y, target)
@@ -110,6 +122,8 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
 def _as_frame(values: Any) -> Any:
     if sparse.issparse(values):
         raise InputError("a sparse matrix cannot be resampled.", "Resample before you encode.")
+    if values is None or getattr(values, "ndim", 2) > 2:
+        raise InputError("X must be a table, and y its labels.")
     if hasattr(values, "columns"):
         return values
     if hasattr(values, "to_frame"):

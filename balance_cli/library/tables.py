@@ -6,7 +6,7 @@ A table that we return keeps its record for as long as it lives, as a file keeps
 import weakref
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def as_input(name: str, frame: Any, asked: Common) -> Input:
     reading = part_of(asked, Reading)
     if record := _records.get(id(frame)):
         reading = with_recorded(reading, record, intact=True)
-    return Input(name, as_table(name, frame, reading), record, cache(partial(_recognised, frame)))
+    return Input(name, as_table(name, frame, reading), record, cache(lambda: [_recognised(frame)]))
 
 
 def _recognised(frame: Any) -> str:

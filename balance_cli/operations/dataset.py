@@ -47,14 +47,21 @@ class Dataset:
 
     @cached_property
     def schema(self) -> Schema:
+        return replace(self.settled, roles=self._learnt_roles(roughly=False))
+
+    @cached_property
+    def rough_roles(self) -> dict[str, Assignment]:
+        """Right about ids and dates, which is all that a split needs, and quicker."""
+        return self._learnt_roles(roughly=True)
+
+    def _learnt_roles(self, roughly: bool) -> dict[str, Assignment]:
         record, roles = self.input.record, self.settled.roles
         names = [name for name in self.table.columns if name != self.labels.column]
         if unknown := [name for name in names if name not in roles]:
-            origin_rows = record.splits[0].rows if record and record.splits else 0
-            roles = roles | learn_roles(
-                self._without_copies(), unknown, max(origin_rows, self.table.source.rows)
-            )
-        return replace(self.settled, roles={name: roles[name] for name in names})
+            cut_from = record.splits[0].rows if record and record.splits else 0
+            origin_rows = max(cut_from, self.table.source.rows)
+            roles = roles | learn_roles(self._without_copies(), unknown, origin_rows, roughly)
+        return {name: roles[name] for name in names}
 
     def _without_copies(self) -> Table:
         """For a column that an oversampled file's record lacks: among copies, an id seems none."""

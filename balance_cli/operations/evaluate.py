@@ -6,6 +6,7 @@ from typing import Any
 
 from balance_cli.errors import UsageError
 from balance_cli.evaluation import scoring, study, verdicts
+from balance_cli.evaluation.fitting import Sample
 from balance_cli.evaluation.gates import Gate, missed_gates, parse_gates
 from balance_cli.evaluation.metrics import METRICS, metric_named
 from balance_cli.evaluation.models import Model, choose_models
@@ -13,18 +14,19 @@ from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison, Evaluation
 from balance_cli.evaluation.strategies import NONE, default_field, parse_strategy
 from balance_cli.evaluation.thresholds import Goal, goal_for, parse_threshold
-from balance_cli.operations import guard, samples
+from balance_cli.operations import guard, leaks, samples
 from balance_cli.operations.dataset import Dataset, load_dataset
 from balance_cli.operations.inputs import Input
 from balance_cli.operations.own_predictions import read_predictions
-from balance_cli.operations.partition import make_folds
+from balance_cli.operations.partition import check_separating, make_folds
+from balance_cli.operations.separation import following
 from balance_cli.runtime.workers import refuse_on_cluster
 from balance_cli.settings import Evaluating, Separating, flag_of, only_with, options_given, part_of
 
 FOLDS = 5
 NEEDS_TRAINING = (
     "test", "model", "compare", "strategy", "folds", "metric", "cascade", "save_predictions",
-    "ignore", "categorical", "numeric",
+    "ignore", "categorical", "numeric", "time", "date_format", "duplicates", "no_group",
 )  # fmt: skip
 
 
@@ -46,7 +48,7 @@ def evaluate(
     only_with(asked, "score", "plot threshold")
     gates = parse_gates(asked)
     guard.allow_testing(predictions, may_have_changed=True)
-    data = load_dataset(predictions, asked)
+    data = following(load_dataset(predictions, asked), part_of(asked, Separating))
     found = read_predictions(data, asked)
     result = _scored(data, found, None, predictions, gates, asked.seed)
     return replace(result, scored_on="predictions", agreement=scoring.agreement(found) or None)
@@ -62,7 +64,8 @@ def _of_models(
     needs_folds = asked.compare or not test or isinstance(threshold, Goal)
     _check_options(trains, test, asked, needs_folds)
 
-    first, datasets, held_out = samples.load_alike(trains, test, asked)
+    plainest, datasets, held_out = samples.load_alike(trains, test, asked)
+    first = datasets[plainest]
     positive = samples.choose_positive(first, held_out, asked.positive)
     _check_fits_target(first, positive, metric, asked)
     if metric:
@@ -70,15 +73,31 @@ def _of_models(
         if threshold is None and positive is not None and not first.labels.edges:
             threshold = goal_for(metric)
     named = any(model.inputs == "table" for model in models.values())
+    tests: list[Sample | None] = [None] * len(datasets)
+    if held_out:
+        whole = [samples.held_out_sample(held_out, data, positive) for data in datasets]
+        unseen, shared = leaks.unseen_rows(datasets, held_out, asked)
+        tests = [
+            Sample(sample.features.take(unseen), sample.truth.take(unseen), shared_rows=count)
+            for sample, count in zip(whole, shared, strict=True)
+        ]
     found: dict[str, Predictions] = {}
-    for data in datasets:
+    for place, data in enumerate(datasets):
+        folds, units = [], None
+        if needs_folds:
+            made = make_folds(data, asked.folds or FOLDS, seed, rebins=False)
+            folds = [(cut["train"], cut["valid"]) for cut in made.cuts]
+            data, units = made.data, None if made.units.leaders.all() else made.units.first
+            datasets[place] = data
+        if place == plainest:
+            leaks.report_giveaways(data, [held_out] if held_out else [])
         name = None if strategies else data.input.key
         predictions, comparison = study.run(
             study.Study(
                 study.name_candidates(models, strategies or [NONE], asked.cascade, name),
-                samples.train_sample(data, positive, named),
-                samples.held_out_sample(held_out, data, positive) if held_out else None,
-                _folds(data, asked.folds or FOLDS, seed) if needs_folds else [],
+                samples.train_sample(data, positive, named, units),
+                tests[place],
+                folds,
                 threshold,
                 metric,
                 seed,
@@ -86,7 +105,8 @@ def _of_models(
         )
         found |= predictions
     result = _scored(first, found, comparison, test, gates, seed)
-    return replace(result, models=list(models), carried=datasets[0].carried)
+    left_out = len(held_out.table) - len(unseen) if held_out else None
+    return replace(result, models=list(models), carried=datasets[0].carried, left_out=left_out)
 
 
 def _scored(
@@ -98,7 +118,7 @@ def _scored(
     seed: int,
 ) -> Evaluation:
     truth = next(iter(found.values())).truth
-    results = {name: scoring.score(name, predictions, seed) for name, predictions in found.items()}
+    results = {name: scoring.score(predictions, seed) for name, predictions in found.items()}
     if comparison:
         verdict = verdicts.on_comparison(comparison, found if test else {}, seed)
     else:
@@ -119,11 +139,6 @@ def _scored(
     )
 
 
-def _folds(data: Dataset, count: int, seed: int) -> list[study.Fold]:
-    cuts = make_folds(data, part_of(data.settled, Separating), count, seed).cuts
-    return [(cut["train"], cut["valid"]) for cut in cuts]
-
-
 def _check_options(
     trains: Sequence[Input], test: Input | None, asked: Evaluating, needs_folds: bool
 ) -> None:
@@ -138,8 +153,10 @@ def _check_options(
         )
     only_with(asked, "compare", "metric")
     guard.allow_inputs(trains)
-    if asked.folds and not needs_folds:
-        raise UsageError("--folds does not apply: nothing is cross-validated.", "Add --compare.")
+    check_separating(asked)
+    if (asked.folds or asked.time) and not needs_folds:
+        flag = "--folds" if asked.folds else "--time"
+        raise UsageError(f"{flag} does not apply: nothing is cross-validated.", "Add --compare.")
     if not asked.compare:
         remedy = "Add --compare, or drop --scheduler."
         refuse_on_cluster("one model's fit", "only the folds of --compare can", remedy)

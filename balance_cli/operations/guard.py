@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from balance_cli.errors import InputError, LeakError, UsageError
 from balance_cli.operations.inputs import Input
 from balance_cli.runtime.remarks import warn
-from balance_cli.schema.records import SUFFIX, Record, read_record, record_path
+from balance_cli.schema.records import SUFFIX, read_record
 from balance_cli.tables import storage
 
 _KIND = {"test": "a test", "valid": "a validation", "train": "a train", "resampled": "a resampled"}
@@ -77,9 +77,9 @@ def allow_testing(test: Input, may_have_changed: bool = False) -> None:
 
 def allow_pair(train: Input, test: Input) -> None:
     """Refuse a test file whose rows the train file may hold."""
-    hashes = {train.content_hash(), train.record.origin if train.record else ""}
+    hashes = {*train.hashes(), train.record.origin if train.record else ""}
     ours, theirs = (file.record.splits if file.record else [] for file in (train, test))
-    inside = [split.source for split in theirs] + [test.content_hash()]
+    inside = [split.source for split in theirs] + [*test.hashes()]
     if hashes & set(inside) or (ours and ours == theirs[: len(ours)]):
         raise LeakError(
             f"{train.name} was made from rows that include those of {test.name}.",
@@ -102,28 +102,25 @@ def allow_inputs(inputs: Sequence[Input]) -> None:
         raise UsageError("a file is named twice.", "Name each once.")
 
 
-def allow_outputs(
-    inputs: Sequence[str],
-    held_out: Sequence[str] = (),
-    train: Sequence[str] = (),
-    others: Sequence[str] = (),
-) -> None:
-    """Refuse outputs that would destroy something. `others` are resampled data and reports."""
-    outputs = [*held_out, *train, *others]
-    for index, path in enumerate(outputs):
-        _refuse_collision(path, inputs, outputs[:index])
+def allow_outputs(inputs: Sequence[str], outputs: Sequence[tuple[str, str]]) -> None:
+    """Refuse outputs that would destroy something. Each is a purpose and a path."""
+    for index, (purpose, path) in enumerate(outputs):
+        _refuse_collision(path, inputs, [earlier for _, earlier in outputs[:index]])
         if storage.is_folder(path):
             _refuse_foreign_folder(path)
-    for path in others:
-        storage.require_parent(path)
-        if (record := _existing_record(path)) and record.held_out:
+        if purpose == "other":
+            storage.require_parent(path)
+    for purpose, path in outputs:
+        if storage.is_stream(path) or not storage.exists(path):
+            continue
+        record = read_record(path)
+        if record and record.held_out and purpose not in (record.role, "test"):
             raise LeakError(
                 f"{path} is {_KIND[record.role]} file, and this would replace it.",
-                "Choose another name.",
+                "Choose another name, or delete it first.",
             )
-    for path in held_out:
-        is_file = not storage.is_stream(path) and storage.info(path).is_file
-        if is_file and storage.info(path).size and not storage.exists(record_path(path)):
+        has_content = storage.info(path).is_file and storage.info(path).size
+        if purpose in ("test", "valid") and has_content and not record:
             raise LeakError(
                 f"{path} exists and has no record: it may be your only test set.",
                 "Choose another name, or delete it first.",
@@ -134,10 +131,6 @@ def warn_of_leftover(path: str) -> None:
     """`path` is the fold or bag after the last, which a glob would mix in with the new ones."""
     if storage.exists(path):
         warn(f"{path} is left from an earlier run. Delete it, and any after it.")
-
-
-def _existing_record(path: str) -> Record | None:
-    return read_record(path) if not storage.is_stream(path) and storage.exists(path) else None
 
 
 def _refuse_collision(path: str, inputs: Sequence[str], earlier: Sequence[str]) -> None:

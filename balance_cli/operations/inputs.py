@@ -1,11 +1,11 @@
 """A table together with its record, from a file or from memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from balance_cli.runtime.workers import warn_on_cluster
-from balance_cli.schema.records import Record, read_record, record_path
+from balance_cli.schema.records import Record, read_record, record_path, records_near
 from balance_cli.settings import Reading, options_given
 from balance_cli.tables.opening import OpenFile
 from balance_cli.tables.table import Table
@@ -16,17 +16,20 @@ class Input:
     key: str  # what results call it: the path as typed, or the library's name for it
     table: Table
     record: Record | None
-    content_hash: Callable[[], str]
+    hashes: Callable[[], Sequence[str]]  # of its content first, and then of its other forms
     where_recorded: str = ""  # the record's file, if it is one
 
     @property
     def name(self) -> str:
         return self.table.name
 
+    def content_hash(self) -> str:
+        return self.hashes()[0]
+
     @property
     def intact(self) -> bool:
         """Whether it is exactly what its record describes."""
-        return self.record is not None and self.record.hash == self.content_hash()
+        return self.record is not None and self.record.hash in self.hashes()
 
     @property
     def purpose(self) -> str | None:
@@ -40,16 +43,18 @@ class Input:
 @contextmanager
 def open_file(path: str, reading: Reading) -> Iterator[Input]:
     """The block fails if the file changes before it ends."""
-    record = read_record(path)
+    record, where = read_record(path), record_path(path)
     with ExitStack() as stack:
         file = OpenFile(path, stack)
         try:
+            if not record or record.hash not in file.hashes():
+                where, record = next(iter(records_near(path, file.hashes)), (where, record))
             if record:
-                reading = with_recorded(reading, record, intact=record.hash == file.hash)
+                reading = with_recorded(reading, record, intact=record.hash in file.hashes())
             table = file.table(reading)
             if table.source.place == "threads":
                 warn_on_cluster(f"{table.name} is read on this machine: workers read only Parquet.")
-            yield Input(path, table, record, lambda: file.hash, record_path(path))
+            yield Input(path, table, record, file.hashes, where)
         except Exception:
             file.check_unchanged()  # the likelier cause of whatever went wrong
             raise

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from balance_cli.operations import guard
+from balance_cli.operations import guard, leaks
 from balance_cli.operations.dataset import Dataset, load_dataset
 from balance_cli.operations.inputs import Input
-from balance_cli.results import Result
-from balance_cli.runtime.remarks import quoted, warn
+from balance_cli.results import Leak, Result
+from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
 from balance_cli.sampling.quotas import parse_ratio
-from balance_cli.schema.identity import shared_rows
 from balance_cli.settings import Inspecting
 
 
@@ -64,6 +63,8 @@ def inspect(inputs: Sequence[Input], asked: Inspecting) -> Inspection:
             missed.append(
                 f"{data.input.key} has a ratio of {ratio}, above --max-ratio {asked.max_ratio}"
             )
+    for data in trains if asked.columns or tests else []:
+        leaks.report_giveaways(data, tests)
     return Inspection(files=files, missed=missed)
 
 
@@ -80,7 +81,7 @@ def _summary(data: Dataset, first: Dataset, trains: list[Dataset], asked: Inspec
         warn(f"{quoted(labels.column)} has one class only in {input.name}.")
     if input.record and not input.intact:
         warn(f"{input.name} has changed since its record was written.")
-    shared = {train.input.key: shared_rows(train.table, data.table) for train in trains}
+    shared = {train.input.key: _shared_with(train, data) for train in trains}
     return Summary(
         rows=sum(counts),
         target=labels.column,
@@ -89,8 +90,22 @@ def _summary(data: Dataset, first: Dataset, trains: list[Dataset], asked: Inspec
         ratio=max(counts) / min(counts) if len(counts) > 1 and min(counts) else None,
         bins=labels.edges,
         columns=_columns(data) if asked.columns else None,
-        shared_rows={k: int(rows.sum()) for k, rows in shared.items() if rows is not None} or None,
+        shared_rows={key: rows for key, rows in shared.items() if rows is not None} or None,
     )
+
+
+def _shared_with(train: Dataset, test: Dataset) -> int | None:
+    if (found := leaks.shared_rows(train, test)) is None:
+        return None
+    shared, leaking = found
+    if rows := int(leaking.sum()):
+        message = (
+            f"{train.input.name} holds {counted(rows, 'row')} of {test.input.name}, ids and dates "
+            "aside: more than chance explains. Split again, and they will stay on one side."
+        )
+        found_leak(Leak("twins", None, "reported", message, rows))
+    leaks.report_kinship(train, test, ~leaking)
+    return int(shared.sum())
 
 
 def _columns(data: Dataset) -> dict[str, ColumnSummary]:

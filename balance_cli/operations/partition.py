@@ -7,29 +7,23 @@ import numpy as np
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.operations.dataset import Dataset
-from balance_cli.runtime.remarks import counted, listed, quoted, warn
-from balance_cli.sampling.arrays import Codes, Rows, every_row, where
+from balance_cli.operations.separation import Repeats, Units, find_units
+from balance_cli.runtime.remarks import listed, note, quoted, warn
+from balance_cli.sampling.arrays import Codes, Rows, among, every_row, where
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.quotas import parse_share
 from balance_cli.sampling.splits.chronological import periods
 from balance_cli.sampling.splits.stratified import stratified_parts
-from balance_cli.sampling.splits.units import without_natural_repeats
+from balance_cli.sampling.splits.units import confined_classes
 from balance_cli.schema.bins import binned, find_edges
-from balance_cli.schema.identity import first_twins, row_groups
-from balance_cli.schema.roles import Assignment
+from balance_cli.schema.kinship import is_named_entity
+from balance_cli.schema.roles import FEW_LEVELS
 from balance_cli.schema.times import read_times
 from balance_cli.settings import Separating, not_with, only_with
 from balance_cli.tables.names import find_column
 
 HELD_OUT_SHARE = "0.2"
 IN_TIME_ORDER = ["train", "valid", "test"]
-
-
-@dataclass(frozen=True)
-class Repeats:
-    repeats: int
-    together: int
-    spread: int
 
 
 @dataclass(frozen=True)
@@ -44,14 +38,22 @@ class Separation:
 
 @dataclass(frozen=True)
 class Partition:
-    data: Dataset  # its schema says how it was cut, and has bins from the train rows
+    units: Units  # its data's schema says how it was cut
     cuts: list[dict[str, Rows]]  # rows by role: one cut, or one per fold
-    separation: Separation
+
+    @property
+    def data(self) -> Dataset:
+        return self.units.data
+
+    @property
+    def separation(self) -> Separation:
+        how = self.data.settled
+        groups = int(self.units.leaders.sum()) if how.group else None
+        return Separation(how.group, groups, how.time, self.units.repeats)
 
 
 def check_separating(how: Separating) -> None:
-    not_with(how, "group", "time duplicates", "decides the split")
-    not_with(how, "time", "duplicates", "decides the split")
+    not_with(how, "time", "group duplicates no_group", "decides the split")
     only_with(how, "time", "date_format")
 
 
@@ -64,106 +66,81 @@ def holdout_shares(test_size: str | None, valid_size: str | None) -> dict[str, F
     return {"train": 1 - sum(held.values(), Fraction()), **held}
 
 
-def hold_out(data: Dataset, how: Separating, shares: dict[str, Fraction], seed: int) -> Partition:
-    roles = sorted(shares, key=IN_TIME_ORDER.index) if how.time else list(shares)
-    data, parts, separation = _assign(data, how, [shares[r] for r in roles], seed)
+def hold_out(data: Dataset, shares: dict[str, Fraction], seed: int) -> Partition:
+    roles = sorted(shares, key=IN_TIME_ORDER.index) if data.settled.time else list(shares)
+    units, parts = _assign(data, [shares[role] for role in roles], seed)
     cut = {role: where(parts == roles.index(role)) for role in shares}
-    _check_classes(data, cut, "")
-    return Partition(data, [cut], separation)
+    made = _binned_by_past(Partition(units, [cut]))
+    _refuse_one_sided(made)
+    _check_classes(made.data, cut, "")
+    _note_shared_ids(units, cut)
+    return made
 
 
-def make_folds(data: Dataset, how: Separating, folds: int, seed: int) -> Partition:
+def make_folds(data: Dataset, folds: int, seed: int, rebins: bool = True) -> Partition:
     if folds > len(data.table) // 2:
         raise InputError(f"{data.input.name} has too few rows for {folds} folds.", "Lower --folds.")
     # Time folds chain forward from a first period, which is only trained on.
-    count = folds + 1 if how.time else folds
-    data, parts, separation = _assign(data, how, [Fraction(1, count)] * count, seed)
+    count = folds + 1 if data.settled.time else folds
+    units, parts = _assign(data, [Fraction(1, count)] * count, seed)
     cuts = [
         {
-            "train": where(parts < part if how.time else parts != part),
+            "train": where(parts < part if data.settled.time else parts != part),
             "valid": where(parts == part),
         }
         for part in range(count - folds, count)
     ]
+    made = _binned_by_past(Partition(units, cuts)) if rebins else Partition(units, cuts)
     for cut in cuts:
-        _check_classes(data, cut, " of some folds")
-    return Partition(data, cuts, separation)
+        _check_classes(made.data, cut, " of some folds")
+    return made
 
 
-def _assign(
-    data: Dataset, how: Separating, shares: list[Fraction], seed: int
-) -> tuple[Dataset, Codes, Separation]:
-    chance = Chance(seed).about("split")
-    if how.time:
-        column = _key_column(data, how.time, "--time")
-        parts = periods(read_times(data.table, column, how.date_format), shares)
-        data = _binned_by(data, where(parts == 0)).settling(
-            {column: Assignment("ignored", "--time")}
-        )
-        how, separation = replace(how, time=column), Separation(time=column)
-    elif how.group:
-        column = _key_column(data, how.group, "--group")
-        groups = _groups(data, column)
-        parts = stratified_parts(data.labels.codes, shares, groups, chance)
-        count = int(np.count_nonzero(groups == every_row(len(groups))))
-        data = data.settling({column: Assignment("ignored", "--group")})
-        how, separation = replace(how, group=column), Separation(column, count)
-    else:
-        parts, repeats = _keeping_twins(data, how.duplicates or "auto", shares, chance)
-        separation = Separation(duplicates=repeats)
-    return replace(data, settled=replace(data.settled, **vars(how))), parts, separation
+def _assign(data: Dataset, shares: list[Fraction], seed: int) -> tuple[Units, Codes]:
+    if column := data.settled.time:
+        column = find_column(data.table, column, "--time")
+        parts = periods(read_times(data.table, column, data.settled.date_format), shares)
+        return Units(data, every_row(len(parts))), parts
+    units = find_units(data, shares)
+    first = None if units.leaders.all() and not data.settled.group else units.first
+    return units, stratified_parts(data.labels.codes, shares, first, Chance(seed).about("split"))
 
 
-def _key_column(data: Dataset, typed: str, flag: str) -> str:
-    if (column := find_column(data.table, typed, flag)) == data.labels.column:
-        raise UsageError(f"{flag} names the target, {quoted(column)}.", "Name another column.")
-    return column
-
-
-def _binned_by(data: Dataset, rows: Rows) -> Dataset:
-    """Quantile edges from the past alone, unless an earlier split has fixed them."""
+def _binned_by_past(made: Partition) -> Partition:
+    """Under --time, quantile edges come from the first period, unless a record has fixed them."""
+    data = made.data
     labels, record = data.labels, data.input.record
-    if labels.values is None or (record and record.bins):
-        return data
-    edges = find_edges(data.settled.bins_asked, labels.values[rows])
+    if not data.settled.time or labels.values is None or (record and record.bins):
+        return made
+    edges = find_edges(data.settled.bins_asked, labels.values[made.cuts[0]["train"]])
     labels = binned(labels.column, labels.values, edges, labels.reading)
-    return replace(data, labels=labels, settled=replace(data.settled, bins=edges))
+    data = replace(data, labels=labels, settled=replace(data.settled, bins=edges))
+    return replace(made, units=replace(made.units, data=data))
 
 
-def _groups(data: Dataset, column: str) -> Rows:
-    groups, blanks = row_groups(data.table, column)
-    if blanks:
-        warn(f"{quoted(column)} is missing in {counted(blanks, 'row')}; each is its own group.")
-    codes, counts = data.labels.codes, data.labels.counts
-    some_group = np.zeros(len(counts), groups.dtype)
-    some_group[codes] = groups
-    spread = np.bincount(codes[groups != some_group[codes]], minlength=len(counts)) > 0
-    if confined := [data.labels.names[c] for c in np.flatnonzero(~spread & (counts > 1))]:
+def _refuse_one_sided(made: Partition) -> None:
+    """Groups must leave two classes to tell apart in the train rows, and two in the test rows."""
+    labels, group, (cut,) = made.data.labels, made.data.settled.group, made.cuts
+    in_both = np.minimum(labels.take(cut["train"]).counts, labels.take(cut["test"]).counts) > 0
+    if not group or in_both.sum() > 1 or not (lost := ~in_both & (labels.counts > 1)).any():
+        return
+    if (confined := confined_classes(labels.codes, made.units.first) & lost).any():
         raise InputError(
-            f"every row of class {listed(confined)} is in one group of {quoted(column)}, "
-            "so the class cannot be on both sides.",
-            "Gather that class from more groups, or group by a finer column.",
+            f"every row of class {listed(labels.names[c] for c in where(confined))} is in one "
+            f"group of {quoted(group)}, so the class cannot be on both sides.",
+            "Gather that class from more groups, group by a finer column, or pass --no-group.",
         )
-    return groups
-
-
-def _keeping_twins(
-    data: Dataset, mode: str, shares: list[Fraction], chance: Chance
-) -> tuple[Codes, Repeats]:
-    columns, codes = data.table.columns, data.labels.codes
-    if mode == "together":
-        columns = [data.labels.column, *(n for n, a in data.schema.roles.items() if a.role != "id")]
-    twin, single = first_twins(data.table, columns), every_row(len(codes))
-    units, repeats = twin, int(np.count_nonzero(twin != single))
-    if repeats and mode != "together":
-        units = single if mode == "apart" else without_natural_repeats(twin, codes, shares[1])
-    together = int(np.count_nonzero(units != single))
-    parts = stratified_parts(codes, shares, units if together else None, chance)
-    return parts, Repeats(repeats, together, repeats - together)
+    if len(cut) == 2:
+        raise InputError(
+            f"the groups of {quoted(group)} cannot put class "
+            f"{listed(labels.names[c] for c in where(lost))} on both sides without taking all of "
+            "another class.",
+            "Group by a finer column, or change --test-size.",
+        )
 
 
 def _check_classes(data: Dataset, cut: dict[str, Rows], of: str) -> None:
-    labels, how = data.labels, data.settled
+    labels = data.labels
     for role, rows in cut.items():
         if not len(rows):
             raise InputError(
@@ -171,13 +148,18 @@ def _check_classes(data: Dataset, cut: dict[str, Rows], of: str) -> None:
                 "Ask for fewer parts, or gather more rows.",
             )
         absent = (labels.take(rows).counts == 0) & (labels.counts > 0)
-        names = listed(labels.names[c] for c in np.flatnonzero(absent))
-        if how.group and len(cut) == 2 and not of and (labels.counts[absent] > 1).any():
-            raise InputError(
-                f"the groups of {quoted(how.group)} leave no row of class {names} for the "
-                f"{role} part without taking all of another class.",
-                "Group by a finer column, or change --test-size.",
-            )
-        if names:
-            why = "none falls in that period" if how.time else "it has too few to share"
+        if names := listed(labels.names[c] for c in where(absent)):
+            why = "none falls in that period" if data.settled.time else "it has too few to share"
             warn(f"The {role} part{of} has no row of class {names}: {why}.")
+
+
+def _note_shared_ids(units: Units, cut: dict[str, Rows]) -> None:
+    for name, keys in units.loose_ids.items():
+        role, held = units.data.rough_roles[name].role, keys[cut["test"]]
+        if role != "id" and not (is_named_entity(name, role) and len(np.unique(held)) > FEW_LEVELS):
+            continue
+        if shared := int(among(held[held != 0], keys[cut["train"]]).sum()):
+            note(
+                f"{shared:,} of the test rows ({shared / len(held):.0%}) have their {name} in "
+                "train too. That hardly tells their label; to test on new ones only, pass --group."
+            )

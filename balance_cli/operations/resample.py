@@ -9,6 +9,7 @@ from balance_cli.operations.dataset import Dataset, load_dataset, require_two_cl
 from balance_cli.operations.inputs import Input
 from balance_cli.operations.partition import Separation, check_separating, hold_out, holdout_shares
 from balance_cli.operations.products import Product
+from balance_cli.operations.separation import following
 from balance_cli.operations.split import Part, held_out_parts, next_record
 from balance_cli.output.new_rows import Output
 from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
@@ -57,7 +58,7 @@ def resample(
     if split_first:
         check_separating(how := part_of(split_first, Separating))
         shares = holdout_shares(split_first.test_size, None)
-        partition = hold_out(data, how, shares, seed)
+        partition = hold_out(following(data, how), shares, seed)
         parts, separation = held_out_parts(partition, shares, seed), partition.separation
         earlier = parts["train"].record
         data = partition.data.take(partition.cuts[0]["train"]).settling(earlier.roles)

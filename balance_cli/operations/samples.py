@@ -12,22 +12,24 @@ from balance_cli.evaluation.inputs import Naming
 from balance_cli.evaluation.predictions import Truth
 from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
 from balance_cli.operations.inputs import Input
+from balance_cli.operations.separation import following
 from balance_cli.runtime.remarks import listed, note, warn
-from balance_cli.sampling.arrays import Counts, Keys, every_row
+from balance_cli.sampling.arrays import Counts, Keys, Rows, every_row
 from balance_cli.sampling.features import Features
 from balance_cli.schema.encoding import Encoding, load_features
-from balance_cli.schema.identity import row_groups, shared_rows
+from balance_cli.schema.identity import row_groups
 from balance_cli.schema.labels import Labels
 from balance_cli.schema.roles import FEATURE_ROLES, Column
-from balance_cli.settings import Common
+from balance_cli.settings import Evaluating, Separating, part_of
+from balance_cli.tables.arrow import texts
 from balance_cli.tables.cells import read_cells
 from balance_cli.tables.names import matching_columns
 
 
 def load_alike(
-    trains: Sequence[Input], test: Input | None, asked: Common
-) -> tuple[Dataset, list[Dataset], Dataset | None]:
-    """The least resampled train table, which decides for the others; all of them; and the test."""
+    trains: Sequence[Input], test: Input | None, asked: Evaluating
+) -> tuple[int, list[Dataset], Dataset | None]:
+    """The place of the least resampled train table, which decides for all; those; and the test."""
     records = [input.record for input in [*trains, test] if input and input.record]
     if records and not asked.target:
         asked = replace(asked, target=records[0].target)
@@ -40,8 +42,10 @@ def load_alike(
         no_roles = replace(asked, ignore=[], categorical=[], numeric=[])
         loaded.append(load_dataset(test, no_roles, first.settled))
     classes = _all_classes(first, loaded)
+    how = part_of(asked, Separating)
     alike = [replace(d, labels=d.labels.renamed(classes)).settling(first.roles) for d in loaded]
-    return alike[trains.index(plainest)], alike[: len(trains)], alike[-1] if test else None
+    held_out = following(alike.pop(), Separating(group=how.group)) if test else None
+    return trains.index(plainest), [following(data, how) for data in alike], held_out
 
 
 def _all_classes(first: Dataset, everyone: list[Dataset]) -> Labels:
@@ -81,7 +85,8 @@ def truth_of(data: Dataset, positive: int | None) -> Truth:
     return Truth(labels.codes, labels.names, positive, rows, labels.values, labels.edges, groups)
 
 
-def train_sample(data: Dataset, positive: int | None, named: bool) -> Sample:
+def train_sample(data: Dataset, positive: int | None, named: bool, units: Rows | None) -> Sample:
+    """`units` are the sets of rows that folds keep together."""
     features, values, target = load_features(data.table, data.encoding), data.labels.values, None
     if values is not None:
         encoding = Encoding([column for column in data.columns if column.role == "target"], [])
@@ -89,7 +94,8 @@ def train_sample(data: Dataset, positive: int | None, named: bool) -> Sample:
         no_levels = features.levels[:, :0]
         target = encoding.features(np.rint(ticks) if encoding.rounded[0] else ticks, no_levels)
     naming = _naming(data, features) if named else None
-    return Sample(features, truth_of(data, positive), target, naming, _before_undersampling(data))
+    truth = replace(truth_of(data, positive), groups=units)
+    return Sample(features, truth, target, naming, _before_undersampling(data))
 
 
 def held_out_sample(test: Dataset, train: Dataset, positive: int | None) -> Sample:
@@ -103,7 +109,7 @@ def held_out_sample(test: Dataset, train: Dataset, positive: int | None) -> Samp
     if extra := listed(name for name in test.table.columns if name not in matched):
         note(f"Column {extra} of {test.input.name} is not in {train.input.name}, so is unused.")
     features = load_features(test.table, replace(encoding, in_ticks=False), names=names)
-    return Sample(features, truth_of(test, positive), shared=shared_rows(train.table, test.table))
+    return Sample(features, truth_of(test, positive))
 
 
 def _before_undersampling(data: Dataset) -> Counts | None:
@@ -120,13 +126,23 @@ def _naming(data: Dataset, features: Features) -> Naming:
     pairs = zip(levels, features.levels.T, strict=True)
     values = {column.name: _level_values(data, column, keys) for column, keys in pairs}
     order = [column.name for column in data.columns if column.role in FEATURE_ROLES]
-    return Naming(order, [column.name for column in numbers], values)
+    classes = (
+        None if data.labels.edges else _first_cells(data, data.labels.column, data.labels.codes)
+    )
+    return Naming(order, [column.name for column in numbers], values, classes)
 
 
 def _level_values(data: Dataset, column: Column, keys: Keys) -> dict[int, Any]:
-    """Each level as its first row has it; a flag's as numbers."""
+    values = _first_cells(data, column.name, keys)
+    values.pop(0, None)  # a missing value
+    if column.role == "flag":
+        numbers = read_cells(texts(map(str, values.values())), data.table.source.reading).numbers
+        return dict(zip(values, numbers.tolist(), strict=True))
+    return values
+
+
+def _first_cells(data: Dataset, column: str, keys: Keys) -> dict[int, Any]:
+    """For each key, the cell of the first row that has it."""
     rows = np.sort(np.unique(keys, return_index=True)[1])
-    cells = data.table.subset(rows).head([column.name], len(rows)).column(0)
-    is_flag = column.role == "flag"
-    values = read_cells(cells, data.table.source.reading).numbers if is_flag else cells.to_pylist()
-    return {key: value for key, value in zip(keys[rows].tolist(), values, strict=True) if key}
+    cells = data.table.subset(rows).head([column], len(rows)).column(0).to_pylist()
+    return dict(zip(keys[rows].tolist(), cells, strict=True))

@@ -5,20 +5,19 @@ from typing import Any
 
 from xxhash import xxh3_64
 
-from balance_cli.errors import UsageError
 from balance_cli.operations import guard, partition
 from balance_cli.operations.dataset import Dataset, load_dataset, require_two_classes
 from balance_cli.operations.inputs import Input
 from balance_cli.operations.products import Product
+from balance_cli.operations.separation import following
 from balance_cli.output.new_rows import Output
 from balance_cli.results import MERGED_IN_JSON, NOT_IN_JSON, Result
-from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.sampling.arrays import Rows
 from balance_cli.sampling.plan import Plan
 from balance_cli.schema.identity import fingerprint
 from balance_cli.schema.records import Record, Schema, Split
+from balance_cli.schema.roles import UNIQUE
 from balance_cli.settings import Separating, Splitting, not_with, part_of
-from balance_cli.tables.names import folded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,15 +55,15 @@ def split(input: Input, asked: Splitting, with_valid: bool) -> SplitResult:
     guard.allow_split(input)
     data = load_dataset(input, asked)
     require_two_classes(data)
-    how = _following(part_of(data.settled, Separating), part_of(asked, Separating))
+    data = following(data, part_of(asked, Separating))
     if folds:
-        made, parts = partition.make_folds(data, how, folds, seed), {}
+        made, parts = partition.make_folds(data, folds, seed), {}
         for fold, cut in enumerate(made.cuts, 1):
             step = {"fold": fold, "folds": folds}
             for role, part in _parts(made.data, made.data.schema, cut, step, seed).items():
                 parts[f"fold-{fold}.{role}"] = part
     else:
-        made = partition.hold_out(data, how, shares, seed)
+        made = partition.hold_out(data, shares, seed)
         parts = held_out_parts(made, shares, seed)
     labels = made.data.labels
     return SplitResult(
@@ -84,7 +83,10 @@ def held_out_parts(
     """All parts get the schema of the train rows, so that held-out ones have no say in it."""
     (cut,) = made.cuts
     step = {f"{role}_size": float(share) for role, share in shares.items() if role != "train"}
-    return _parts(made.data, made.data.take(cut["train"]).schema, cut, step, seed)
+    train = made.data.take(cut["train"])
+    if not made.data.settled.time:  # what never repeats in all the rows does not in some
+        train = train.settling({n: a for n, a in made.data.rough_roles.items() if a.why in UNIQUE})
+    return _parts(made.data, train.schema, cut, step, seed)
 
 
 def _parts(
@@ -120,17 +122,3 @@ def next_record(
         steps=[*earlier.steps, step],
         original=earlier.original if earlier.target == schema.target else {},
     )
-
-
-def _following(earlier: Separating, asked: Separating) -> Separating:
-    """A train file is cut again the way that it was cut, unless told another column."""
-    column = earlier.group or earlier.time
-    if column and asked.duplicates:
-        raise UsageError(
-            f"this file was split by {quoted(column)}, which --duplicates would undo.", "Drop it."
-        )
-    if not (asked.group or asked.time or asked.duplicates):
-        return earlier
-    if column and folded(column) != folded(asked.group or asked.time or ""):
-        warn(f"The earlier split kept {quoted(column)} apart, and this one does not.")
-    return asked

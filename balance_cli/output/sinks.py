@@ -80,15 +80,16 @@ class _Encoder:
     encoding: str | None
     codec: str | None
 
-    def __call__(self, place: int, rows: pa.Table) -> Any:
+    def __call__(self, place: int, rows: pa.Table) -> tuple[Any, Any]:
         return self.encode(raw_text(whole(rows.column(0)))[0])
 
-    def encode(self, data: Any, first: bool = False) -> Any:
+    def encode(self, data: Any, first: bool = False) -> tuple[Any, Any]:
+        """The content, and its bytes on disk."""
         if self.encoding:
             encoder = codecs.getincrementalencoder(self.encoding)()
             mark = encoder.encode("")  # UTF-16 starts with a byte-order mark, once
             data = (mark if first else b"") + encoder.encode(bytes(data).decode())
-        return compress(data, self.codec) if self.codec else data
+        return data, compress(data, self.codec) if self.codec else data
 
 
 class CsvSink:
@@ -97,7 +98,8 @@ class CsvSink:
         self.write(self.prepare.encode(form.header, first=True))
 
     def write(self, prepared: Any) -> None:
-        self.file.write(prepared)
+        content, stored = prepared
+        self.file.write(stored, content)
 
     def finish(self) -> str:
         self.file.close()

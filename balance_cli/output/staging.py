@@ -30,8 +30,9 @@ class HashedFile:
         self.name, self._stream, self._hasher = name, stream, xxh3_128()
         self.closed = False
 
-    def write(self, data: Any) -> None:
-        self._hasher.update(data)
+    def write(self, data: Any, content: Any = None) -> None:
+        """`content` is what compressed data holds."""
+        self._hasher.update(data if content is None else content)
         with self._named_errors():
             self._stream.write(data)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from balance_cli.report.blocks import Block, Line, TextTable, percent, ratio
+from balance_cli.results import Leak
 from balance_cli.runtime.remarks import counted
 
 if TYPE_CHECKING:
@@ -79,12 +80,14 @@ def inspect_report(result: "Inspection") -> list[Block]:
     return blocks + _next("split", path, "-t", file.target, *bins)
 
 
-def _how_split(how: "Separation") -> list[Block]:
-    if how.group:
+def _how_split(how: "Separation", leaks: list[Leak]) -> list[Block]:
+    """What the notes on leaks have not said already."""
+    twins, kinds = how.duplicates, {leak.kind for leak in leaks}
+    if how.group and "entity" not in kinds:
         return [Line(f"Each of the {how.groups:,} groups of {how.group} is in one part only.")]
     if how.time:
         return [Line(f"Held-out rows are later in {how.time} than every row trained on.")]
-    if not (twins := how.duplicates) or not twins.repeats:
+    if not twins or not twins.repeats or ("twins" in kinds and not twins.spread):
         return []
     return [
         Line(
@@ -104,7 +107,7 @@ def split_report(result: "SplitResult") -> list[Block]:
     blocks = [
         Line(f"Split {result.file} by {result.target}", "heading"),
         *_class_tables({name: part.classes for name, part in result.parts.items()}),
-        *_how_split(result.separation),
+        *_how_split(result.separation, result.leaks),
     ]
     paths = [str(part.path) for part in result.parts.values()]
     if "test" not in result.parts:
@@ -122,7 +125,7 @@ def resample_report(result: "ResampleResult") -> list[Block]:
     test = result.parts["test"] if result.parts else None
     if test and result.separation:
         blocks.append(Line(f"Held out {counted(test.rows, 'test row')} first."))
-        blocks += _how_split(result.separation)
+        blocks += _how_split(result.separation, result.leaks)
     blocks += carried_line(result.carried)
     rows = f"{result.kept:,} rows kept" + (f" and {result.added:,} added" if result.added else "")
     if result.dry_run:

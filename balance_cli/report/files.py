@@ -34,9 +34,8 @@ def check_files(asked: Evaluating, inputs: Sequence[str]) -> None:
             "pictures need the `plot` extra.",
             'Run pip install ".[plot]" in a clone of balance, or use --report FILE.md.',
         )
-    guard.allow_outputs(
-        inputs, others=[*filter(None, (asked.save_predictions, asked.report, asked.plot))]
-    )
+    paths = (asked.save_predictions, asked.report, asked.plot)
+    guard.allow_outputs(inputs, [("other", path) for path in paths if path])
 
 
 def write_files(result: Evaluation, asked: Evaluating, area: Staging) -> None:

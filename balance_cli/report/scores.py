@@ -84,7 +84,6 @@ def _metric_rows(results: list[Scores]) -> Iterator[list[str]]:
     rows += [
         ["threshold", *("" if s.threshold is None else f"{s.threshold:g}" for s in results)],
         ["F1 untuned", *(figure(s.untuned.metrics["f1"]) if s.untuned else "" for s in results)],
-        ["F1, unshared", *(figure(f["f1"]) if (f := s.without_shared) else "" for s in results)],
     ]
     yield from (row for row in rows if any(row[1:]))
 

@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from balance_cli.errors import BalanceWarning
-from balance_cli.results import Result
+from balance_cli.results import Leak, Result
 
 SomeResult = TypeVar("SomeResult", bound=Result)
 
 
 @dataclass
 class Remarks:
+    leaks: list[Leak] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def added_to(self, result: SomeResult) -> SomeResult:
-        return replace(result, notes=self.notes, warnings=self.warnings)
+        return replace(result, leaks=self.leaks, notes=self.notes, warnings=self.warnings)
 
 
 _current: ContextVar[Remarks | None] = ContextVar("remarks", default=None)
@@ -47,6 +48,13 @@ def warn(text: str) -> None:
         warnings.warn(text, BalanceWarning, stacklevel=2)
     elif text not in remarks.warnings:
         remarks.warnings.append(text)
+
+
+def found_leak(leak: Leak) -> None:
+    """One that was prevented is a note, and any other a warning."""
+    if (remarks := _current.get()) and leak not in remarks.leaks:
+        remarks.leaks.append(leak)
+    (note if leak.done == "kept together" else warn)(leak.message)
 
 
 def first_line(error: object) -> str:

@@ -54,14 +54,20 @@ def rank_in_run(ordered: NDArray[Any]) -> Rows:
     return position - np.maximum.accumulate(position * run_starts(ordered))
 
 
+def among(keys: Keys, others: Keys) -> Mask:
+    """`np.isin`, several times faster for hashes."""
+    others, order, found = np.sort(others), np.argsort(keys), np.zeros(len(keys), bool)
+    if len(others):
+        ordered = keys[order]
+        found[order] = others[np.searchsorted(others, ordered).clip(max=len(others) - 1)] == ordered
+    return found
+
+
 def repeated(keys: Keys) -> Rows:
     """The rows whose key occurs more than once."""
     ordered = np.sort(keys)
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeats):
-        return every_row(0)
-    nearest = np.searchsorted(repeats, keys).clip(max=len(repeats) - 1)
-    return where(repeats[nearest] == keys)
+    return where(among(keys, repeats)) if len(repeats) else every_row(0)
 
 
 def first_equal(keys: Keys) -> Rows:

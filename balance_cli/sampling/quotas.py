@@ -101,14 +101,15 @@ def part_quotas(counts: Counts, shares: Sequence[Fraction]) -> Counts:
     Every part gets a row of each class, the first parts first if there are too few.
     """
     quotas = np.zeros((len(shares), len(counts)), np.int64)
+    totals = [0] * len(shares)
     for label, size in enumerate(counts.tolist()):
         exact = [size * share for share in shares]
         rows = [max(floor(x), int(part < size)) for part, x in enumerate(exact)]
         parts = range(len(shares))
-        totals = quotas.sum(1).tolist()
         while sum(rows) < size:
             rows[max(parts, key=lambda p: (exact[p] - rows[p], -totals[p]))] += 1
         while sum(rows) > size:
             rows[max(parts, key=lambda p: (rows[p] > 1, rows[p] - exact[p]))] -= 1
         quotas[:, label] = rows
+        totals = [total + count for total, count in zip(totals, rows, strict=True)]
     return quotas

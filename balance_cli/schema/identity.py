@@ -7,31 +7,51 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_64_hexdigest
 
-from balance_cli.sampling.arrays import Keys, Mask, Rows, first_equal, repeated
+from balance_cli.sampling.arrays import Keys, Rows, every_row, first_equal, repeated, where
 from balance_cli.sampling.chance import mix
 from balance_cli.settings import Reading
-from balance_cli.tables.cells import read_cells
-from balance_cli.tables.names import matching_columns
+from balance_cli.tables.arrow import as_text, from_numpy, is_text, plain, raw_text, whole
+from balance_cli.tables.cells import MISSING, read_cells
 from balance_cli.tables.table import Table
 
 SAMPLE_ROWS = 1000
 SAMPLE_COLUMNS = 40
 FINGERPRINT_ROWS = 100
+MAX_ID_BYTES = 256
+_BYTE_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
 
 Side = tuple[Table, Sequence[str]]  # a table, and its names for the columns to compare
 
 
 def row_keys(table: Table, columns: Sequence[str]) -> Keys:
     """A hash of each row's values in these columns; 0 for one column that is missing."""
-    parts = table.map(partial(_keys, table.source.reading), columns, "Comparing rows")
+    parts = table.map(partial(keys_of, table.source.reading), columns, "Comparing rows")
     return np.concatenate([np.zeros(0, np.uint64), *parts])
 
 
-def _keys(reading: Reading, part: pa.Table) -> Keys:
+def keys_of(reading: Reading, part: pa.Table) -> Keys:
     first, *rest = part.columns
     keys = read_cells(first, reading).keys()
     for column in rest:
         keys = mix(keys + np.uint64(1)) + read_cells(column, reading).keys()
+    return keys
+
+
+def quick_keys(reading: Reading, part: pa.Table) -> Keys:
+    """For one column, which may be a million different words: short ones go by their spelling."""
+    column = plain(whole(part.column(0)))
+    if not is_text(column.type):
+        return keys_of(reading, part)
+    data, offsets = raw_text(column := as_text(column))
+    lengths, keys = np.diff(offsets), np.zeros(len(column), np.uint64)
+    padded = np.append(data, np.zeros(8, np.uint8))
+    words = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))  # 8 bytes from each position
+    for start in range(0, min(int(lengths.max(initial=0)), MAX_ID_BYTES), 8):
+        left = (lengths - start).clip(0, 8)
+        word = words[np.minimum(offsets[:-1] + start, len(data))] & _BYTE_MASKS[left]
+        keys = np.where(left > 0, mix(keys + word + np.uint64(1)), keys)
+    short = where(lengths <= max(map(len, (*MISSING, *reading.na))))
+    keys[short[read_cells(column.take(from_numpy(short)), reading).missing()]] = 0
     return keys
 
 
@@ -43,39 +63,38 @@ def row_groups(table: Table, column: str) -> tuple[Rows, int]:
     return groups, len(blank)
 
 
-def first_twins(table: Table, columns: Sequence[str]) -> Rows:
-    """For each row, the first row identical to it."""
-    return first_equal(_telling_keys([(table, columns)]))
+def first_twins(
+    table: Table, columns: Sequence[str], probed: Keys | None = None, probe: Sequence[str] = ()
+) -> Rows:
+    """For each row, the first row identical to it. `probed` is its keys in the `probe` columns."""
+    if probed is None:
+        probed = row_keys(table, probe := probe_columns(table, columns, len(table)))
+    return _confirmed(probed, [(table, columns)] if len(probe) < len(columns) else [])
 
 
-def shared_rows(train: Table, test: Table) -> Mask | None:
-    """Which test rows also occur in train; None if the two have no column but the target."""
-    names = matching_columns(train, test)
-    if len(names) < 2:
-        return None
-    first = first_equal(_telling_keys([(train, list(names)), (test, list(names.values()))]))
-    return first[len(train) :] < len(train)
+def twins_across(train: Side, test: Side) -> Rows:
+    """As `first_twins`, over the train rows and then the test rows."""
+    probe = probe_columns(*train, rows=len(train[0]) + len(test[0]))
+    theirs = dict(zip(train[1], test[1], strict=True))
+    keys = [row_keys(train[0], probe), row_keys(test[0], [theirs[name] for name in probe])]
+    return _confirmed(np.concatenate(keys), [train, test] if len(probe) < len(theirs) else [])
 
 
-def _telling_keys(sides: list[Side]) -> Keys:
-    """Keys that are equal just for identical rows, over the tables one after another.
-
-    A few varied columns tell nearly all rows apart, so only the rest are read in full.
-    """
-    probe = _probe(*sides[0], rows=sum(len(table) for table, _ in sides))
-    keys = np.concatenate([row_keys(table, [names[c] for c in probe]) for table, names in sides])
-    if len(probe) < len(sides[0][1]) and len(suspects := repeated(keys)):
-        start = 0
-        for table, names in sides:
-            own = suspects[(suspects >= start) & (suspects < start + len(table))]
-            keys[own] = row_keys(table.subset(own - start), names)
-            start += len(table)
-    return keys
+def _confirmed(keys: Keys, sides: list[Side]) -> Rows:
+    """A few varied columns tell nearly all rows apart, so only the rest are read in full."""
+    suspects, start = repeated(keys) if sides else keys[:0], 0
+    if sides and not len(suspects):
+        return every_row(len(keys))
+    for table, names in sides:
+        own = suspects[(suspects >= start) & (suspects < start + len(table))]
+        keys[own] = row_keys(table.subset(own - start), names)
+        start += len(table)
+    return first_equal(keys)
 
 
-def _probe(table: Table, columns: Sequence[str], rows: int) -> list[int]:
+def probe_columns(table: Table, columns: Sequence[str], rows: int) -> list[str]:
     """Columns that should leave few rows alike; all of them if the first rows say none will."""
-    everything = list(range(len(columns)))
+    everything = list(columns)
     if rows <= 5 * SAMPLE_ROWS:
         return everything
     head = table.head(columns[:SAMPLE_COLUMNS], SAMPLE_ROWS)
@@ -84,15 +103,15 @@ def _probe(table: Table, columns: Sequence[str], rows: int) -> list[int]:
     agree = np.array([(np.bincount(first_equal(k)) ** 2).sum() / len(k) ** 2 for k in keys])
     order = np.argsort(agree, kind="stable")
     enough = np.cumprod(agree[order]) * rows < 0.02
-    probe = order[: int(enough.argmax()) + 1].tolist()
-    alike = len(repeated(_keys(table.source.reading, head.select(probe))))
+    probe = [columns[place] for place in order[: int(enough.argmax()) + 1]]
+    alike = len(repeated(keys_of(table.source.reading, head.select(probe))))
     return probe if enough.any() and 4 * alike < head.num_rows else everything
 
 
 def fingerprint(table: Table) -> str:
     """Recognises one table again, even in another format."""
     head = table.head(table.columns[:SAMPLE_COLUMNS], FINGERPRINT_ROWS)
-    return xxh3_64_hexdigest(_keys(table.source.reading, head).tobytes(), seed=len(table))
+    return xxh3_64_hexdigest(keys_of(table.source.reading, head).tobytes(), seed=len(table))
 
 
 def count_distinct(table: Table, columns: Sequence[str]) -> dict[str, int]:

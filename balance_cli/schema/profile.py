@@ -49,7 +49,8 @@ class Profile:
     decimals: int = 0  # above MAX_DECIMALS if no rounding reproduces them
     single_precision: bool = False
     pointed: bool = False
-    rising: bool = True  # whole, and each above the one before
+    rising: bool = True  # these two if each is above, or below, the one before
+    falling: bool = True
     few: set[float] = field(default_factory=set)  # the distinct numbers, or any three of them
     opening: Floats = field(default_factory=lambda: np.zeros(0))  # the first few
     # Words.
@@ -62,6 +63,12 @@ class Profile:
     @property
     def present(self) -> int:
         return self.rows - self.missing
+
+    @property
+    def distinct(self) -> bool:
+        """Whether these may be whole numbers that never repeat, judging by the first few."""
+        has_room = self.precision == 0 and self.count <= self.high - self.low + 1
+        return has_room and len(np.unique(self.opening)) == len(self.opening)
 
     @property
     def deviation(self) -> float:
@@ -84,6 +91,7 @@ class Profile:
             self.squares += later.squares + gap * gap * self.count * share
             self.mean += gap * share
             self.rising &= later.rising and later.low > self.high
+            self.falling &= later.falling and later.high < self.low
             self.low, self.high = min(self.low, later.low), max(self.high, later.high)
             self.decimals = max(self.decimals, later.decimals)
             self.single_precision |= later.single_precision
@@ -141,6 +149,7 @@ def _profile(cells: Cells) -> Profile:
         profile.squares = float(centred @ centred)
         profile.decimals, profile.single_precision = _decimals(values), values.itemsize == 4
         profile.rising = not profile.decimals and bool((values[1:] > values[:-1]).all())
+        profile.falling = not profile.decimals and bool((values[1:] < values[:-1]).all())
         profile.opening, profile.few = values[:OPENING].copy(), set(values[:8].tolist())
         if len(profile.few) < 3:
             between = values[(values > profile.low) & (values < profile.high)]

@@ -2,7 +2,10 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
@@ -12,7 +15,7 @@ from balance_cli.schema.roles import Assignment
 from balance_cli.settings import Reading, Separating, options_given
 from balance_cli.tables import storage
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".balance.json"
 Purpose = Literal["train", "valid", "test", "resampled"]
 
@@ -68,12 +71,30 @@ def record_path(path: str) -> str:
     return (storage.resolved(path) if indirect else path) + SUFFIX
 
 
+def records_near(path: str, hashes: Callable[[], Sequence[str]]) -> list[tuple[str, Record]]:
+    """The other records in its folder that describe this very content, as after a rename."""
+    if storage.is_stream(path) or storage.is_remote(path):
+        return []
+    found = []
+    for where in sorted(Path(storage.resolved(path)).parent.glob(f"*{SUFFIX}")):
+        with suppress(OSError, InputError):  # another file's trouble
+            text, owner = where.read_text(errors="replace"), str(where).removesuffix(SUFFIX)
+            record = read_record(owner) if any(h in text for h in hashes()) else None
+            # A resampler that changed nothing wrote its source's bytes, which stay a source.
+            if record and record.hash in hashes() and record.origin not in hashes():
+                found.append((os.path.relpath(where), record))
+    return sorted(found, key=lambda item: os.path.exists(item[0].removesuffix(SUFFIX)))
+
+
 def read_record(path: str) -> Record | None:
     if storage.is_stream(path) or not storage.exists(where := record_path(path)):
         return None
     try:
         content = json.loads(storage.read_bytes(where))
-        if content["format"] <= FORMAT:
+        if content["format"] <= FORMAT and content.keys() <= {
+            "format",
+            *(f.name for f in fields(Record)),
+        }:
             return TypeAdapter(Record).validate_python(content)
     except (ValueError, TypeError, KeyError, RecursionError):
         raise InputError(
@@ -81,6 +102,6 @@ def read_record(path: str) -> Record | None:
             f"Restore it, or delete it and {path} and run the command that made them again.",
         ) from None
     raise InputError(
-        f"{where} is in format {content['format']}, from a newer version of balance.",
+        f"{where} is from a newer version of balance.",
         "Upgrade balance, or make the file again with this version.",
     )

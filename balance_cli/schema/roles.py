@@ -3,14 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from balance_cli.errors import InputError
 from balance_cli.runtime.remarks import counted, quoted
-from balance_cli.sampling.arrays import every_row
-from balance_cli.schema.identity import count_distinct
+from balance_cli.sampling.arrays import every_row, repeated
+from balance_cli.schema.identity import count_distinct, quick_keys
 from balance_cli.schema.profile import Profile, is_scalar, profiles
 from balance_cli.tables.table import Table
 
@@ -22,9 +24,12 @@ FEATURE_ROLES = ("number", "category", "flag")
 
 FEW_LEVELS = 20
 MAX_ID_LEVELS = 50
-SAMPLE_CELLS = 200_000
+MIN_COUNTER_ROWS = 20
+SAMPLE_CELLS = 100_000
 MIN_SAMPLE_ROWS = 1000
+COUNTER = "counts the rows"
 NEVER_REPEATS = "text that hardly ever repeats"
+UNIQUE = (COUNTER, NEVER_REPEATS)
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|nbr)|id .*|row( ?(id|num|number|names?))?|idx|index( level \d+)?"
@@ -55,32 +60,54 @@ class Column:
     problem: InputError | None = None  # why an unclear column cannot be used as it is
 
 
-def learn_roles(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, Assignment]:
+def sample_of(table: Table) -> Table:
+    size = max(SAMPLE_CELLS // len(table.source.schema), MIN_SAMPLE_ROWS)
+    return table.subset(every_row(min(size, len(table))))
+
+
+def learn_roles(
+    table: Table, names: Sequence[str], origin_rows: int, roughly: bool = False
+) -> dict[str, Assignment]:
     """From the first rows where they leave no doubt, and otherwise from all.
 
-    `origin_rows` is the size of the table that this one was cut from, or its own.
+    `origin_rows` is the size of the table that this one was cut from, or its own. `roughly` is for
+    a caller that needs only the ids and dates to be right.
     """
-    size = max(SAMPLE_CELLS // len(table.source.schema), MIN_SAMPLE_ROWS)
-    sample = table.subset(every_row(min(size, len(table))))
-    roles = _assign(sample, names, origin_rows)
+    sample = sample_of(table)
+    roles = _assign(sample, names, origin_rows * len(sample) // len(table))
     doubtful = [n for n in names if not _is_sure(n, *roles[n], sample.profiles[n])]
+    # A panel lists all its shops before it repeats one.
+    unique = [name for name in names if roles[name].why in UNIQUE]
+    if sample is not table and (unique := [name for name in unique if not is_id_name(name)]):
+        jobs = [(partial(quick_keys, table.source.reading), [name]) for name in unique]
+        found = zip(
+            unique, map(np.concatenate, table.map_each(jobs, "Counting values")), strict=True
+        )
+        doubtful += [name for name, keys in found if 2 * len(repeated(keys)) > len(keys)]
+    if roughly:
+        doubtful = [
+            n for n in doubtful if roles[n].role not in ("flag", "constant") or _is_named(n)
+        ]
     return roles | _assign(table, doubtful, origin_rows)
+
+
+def _is_named(name: str) -> bool:
+    return any(p.fullmatch(spaced(name)) for p in (_ID_NAME, _MAYBE_ID_NAME, _DATE_NAME))
 
 
 def _is_sure(name: str, role: Role, why: str, sample: Profile) -> bool:
     """Whether later rows could hardly change the role, however the table is sorted."""
     if role == "number":
-        may_be_id = sample.rising or _needs_count(name, sample)
-        return len(sample.few) > 2 and not may_be_id
+        return len(sample.few) > 2 and not _needs_count(name, sample)
     if role == "id":
-        return _is_id_name(name) or why == NEVER_REPEATS
+        return is_id_name(name) or why in UNIQUE
     if role == "category":
-        return sample.words == sample.present and not _is_id_name(name)
+        return sample.words == sample.present and not is_id_name(name)
     return role == "text" or (role in ("date", "other") and not sample.count)
 
 
 def describe_columns(table: Table, roles: Mapping[str, Assignment]) -> list[Column]:
-    """Each column with the facts of all its cells, which may show that a number is none."""
+    """Each column with the facts of all its cells, which may overrule the first rows."""
     found = profiles(table, table.columns)
     columns = []
     for field, (name, profile) in zip(table.source.schema, found.items(), strict=True):
@@ -89,6 +116,8 @@ def describe_columns(table: Table, roles: Mapping[str, Assignment]) -> list[Colu
             role, why = _assign(table, [name], len(table))[name]
             if assignment.by_user:
                 role, why = "unclear", "--numeric, but it holds other things"
+        elif role == "date" and 2 * profile.shapes["date"] < profile.words:
+            role, why = _assign(table, [name], len(table))[name]
         elif role in ("number", "unclear") and not assignment.by_user:
             role, why = _as_number(profile)
         problem = _problem(table, name, profile) if role == "unclear" else None
@@ -99,7 +128,7 @@ def describe_columns(table: Table, roles: Mapping[str, Assignment]) -> list[Colu
 def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, Assignment]:
     found = profiles(table, names)
     levels = count_distinct(table, [name for name in names if _needs_count(name, found[name])])
-    roles = {}
+    roles, is_lone = {}, len(table.source.schema) == 2
     for name, profile in found.items():
         if name in table.source.row_names:
             roles[name] = Assignment("id", "the file's row names")
@@ -108,11 +137,13 @@ def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, A
         elif profile.words:
             roles[name] = Assignment(*_by_words(name, profile, levels[name]))
         else:
-            roles[name] = Assignment(*_by_numbers(name, profile, levels.get(name, 0), origin_rows))
+            roles[name] = Assignment(
+                *_by_numbers(name, profile, levels.get(name, 0), origin_rows, is_lone)
+            )
     return roles
 
 
-def _spaced(name: str) -> str:
+def spaced(name: str) -> str:
     """`PassengerId` and `passenger_id` as `passenger id`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
@@ -121,7 +152,8 @@ def _needs_count(name: str, profile: Profile) -> bool:
     if profile.words:
         return True
     patterns = (_ID_NAME, _MAYBE_ID_NAME, _CODE_NAME)
-    return not profile.decimals and any(pattern.fullmatch(_spaced(name)) for pattern in patterns)
+    is_named = any(pattern.fullmatch(spaced(name)) for pattern in patterns)
+    return not profile.decimals and (is_named or profile.distinct)
 
 
 def _all_numeric(kind: pa.DataType, profile: Profile) -> bool:
@@ -153,43 +185,61 @@ def _by_words(name: str, profile: Profile, levels: int) -> tuple[Role, str]:
     if words <= max(1, 0.005 * present) and levels > FEW_LEVELS and not shapes["digits"]:
         is_codes = False  # among so many numbers, a lone `x1` is a slip
     is_scale = levels <= FEW_LEVELS and words >= 0.05 * present and not shapes["comma"]
-    if 2 * numbers > present and not is_codes and not is_scale and not _is_id_name(name):
+    if 2 * numbers > present and not is_codes and not is_scale and not is_id_name(name):
         return "unclear", "numbers mixed with other text"
     if _mostly_distinct(levels, present) or (levels > 100 and profile.spaces >= 5 * words):
         if profile.spaces >= 2 * words:
             return "text", "free text"
         return "id", NEVER_REPEATS if levels >= 0.95 * present else "text that seldom repeats"
-    if _is_id_name(name) and levels > MAX_ID_LEVELS:
+    if is_id_name(name) and levels > MAX_ID_LEVELS:
         return "id", "named like an id"
     if levels == 1 and not profile.missing:
         return "constant", "one value"
     return "category", "words that repeat" if words == present else "codes, numbers among them"
 
 
-def _by_numbers(name: str, profile: Profile, levels: int, origin_rows: int) -> tuple[Role, str]:
+def _by_numbers(
+    name: str, profile: Profile, levels: int, origin_rows: int, is_lone: bool
+) -> tuple[Role, str]:
     if len(profile.few) < 2 and profile.count in (0, profile.rows):
         return "constant", "one value"
     if len(profile.few) == 2 and profile.count == profile.present:
         return "flag", "two values"
-    spaced = _spaced(name)
-    if _DATE_NAME.fullmatch(spaced) and _in_date_range(spaced, profile):
+    words = spaced(name)
+    if _DATE_NAME.fullmatch(words) and _in_date_range(words, profile):
         return "date", "named like a date, in the range of one"
     if profile.decimals:
         return _as_number(profile)
     many = levels > MAX_ID_LEVELS or _mostly_distinct(levels, profile.present)
-    if _is_id_name(name) and many:
+    if is_id_name(name) and many:
         return "id", "named like an id"
-    if _MAYBE_ID_NAME.fullmatch(spaced) and levels > 0.9 * profile.present:
+    if _MAYBE_ID_NAME.fullmatch(words) and levels > 0.9 * profile.present:
         return "id", "named like an id"
-    if (
-        profile.rising
-        and profile.count >= 20
-        and 0 <= profile.low < profile.high <= 2 * origin_rows
+    # Beside the target alone, a column is meant as a feature unless it plainly counts.
+    if _is_counter(profile, levels, origin_rows) and (
+        not is_lone or _counts_up(profile, origin_rows)
     ):
-        return "id", "counts the rows"
-    if _is_id_name(name) or _CODE_NAME.fullmatch(spaced):
+        return "id", COUNTER
+    if is_id_name(name) or _CODE_NAME.fullmatch(words):
         return "category", "named like a code"
     return _as_number(profile)
+
+
+def _counts_up(profile: Profile, origin_rows: int) -> bool:
+    return profile.rising and profile.high - profile.low <= 2 * origin_rows
+
+
+def _is_counter(profile: Profile, levels: int, origin_rows: int) -> bool:
+    """Whole numbers, from anywhere and by any step, that repeat less than a measurement would."""
+    if profile.count < MIN_COUNTER_ROWS or not profile.distinct or levels < profile.count:
+        return False
+    step = np.gcd.reduce(np.diff(profile.opening).astype(np.int64)) or 1
+    steps = (profile.high - profile.low) / step
+    ties_by_chance = profile.count**2 / (2 * steps)
+    is_ordered = profile.rising or profile.falling
+    return bool(
+        steps <= (2 if is_ordered else 1.3) * origin_rows or (is_ordered and ties_by_chance > 10)
+    )
 
 
 def _as_number(profile: Profile) -> tuple[Role, str]:
@@ -199,8 +249,8 @@ def _as_number(profile: Profile) -> tuple[Role, str]:
     return "number", "full precision" if digits is None else counted(digits, "decimal")
 
 
-def _is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(_spaced(name)))
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(spaced(name)))
 
 
 def _mostly_distinct(levels: int, present: int) -> bool:

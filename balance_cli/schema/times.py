@@ -1,6 +1,7 @@
 """A time column as numbers that sort as its times do."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,9 @@ import pyarrow.compute as pc
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import quoted
 from balance_cli.sampling.arrays import Floats, Mask
-from balance_cli.tables.arrow import as_text, plain, to_numpy, whole
+from balance_cli.schema.identity import row_keys
+from balance_cli.settings import Reading
+from balance_cli.tables.arrow import as_text, is_text, plain, to_numpy, whole
 from balance_cli.tables.cells import matches, read_cells
 from balance_cli.tables.table import Table
 
@@ -114,3 +117,24 @@ def _refuse_missing(table: Table, column: str, missing: Mask) -> None:
             "so it is neither before nor after the cut.",
             "Fill it in or remove the row.",
         )
+
+
+def quick_times(reading: Reading, part: pa.Table) -> Floats | None:
+    """Seconds or the like, with NaN for a blank; None if the spelling needs a closer look."""
+    column = plain(whole(part.column(0)))
+    if pa.types.is_temporal(column.type):
+        return to_numpy(column.view(f"int{column.type.bit_width}"), np.float64, np.nan)
+    if not is_text(column.type):
+        return read_cells(column, reading).numbers.astype(float)
+    try:
+        return to_numpy(column.cast(pa.timestamp("us")).view("int64"), np.float64, np.nan)
+    except pa.ArrowInvalid:
+        return None
+
+
+def loose_times(table: Table, column: str) -> Floats:
+    times = np.full(len(table), np.nan)
+    rows = np.flatnonzero(row_keys(table, [column]))
+    with suppress(InputError):
+        times[rows] = read_times(table.subset(rows), column, None)
+    return times

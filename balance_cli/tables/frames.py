@@ -33,9 +33,14 @@ class FrameSource(Source):
     def rows(self) -> int:
         return int(self._cells.num_rows)
 
-    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
         size = min(max(BATCH_CELLS // len(columns), 2048), MAX_BATCH_ROWS)
         return (Batch(self._cells[block], block.start) for block in blocks(self.rows, size))
+
+
+def in_memory(table: Table, columns: Sequence[str]) -> Table:
+    """For a sample that is read several times."""
+    return Table(FrameSource(table.name, table.head(columns, len(table)), table.source.reading))
 
 
 class Kind(NamedTuple):

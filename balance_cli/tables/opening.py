@@ -6,7 +6,6 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import cached_property
 from typing import IO
 
 import pyarrow as pa
@@ -33,30 +32,36 @@ class OpenFile:
     """A path or pipe, which stays readable until `stack` closes."""
 
     def __init__(self, path: str, stack: ExitStack) -> None:
-        self.path, self._stack = path, stack
-        self._pipe = _seekable(path, stack) if storage.is_stream(path) else None
-        if not self._pipe and not storage.exists(path):
+        self.path, self._stack, self._piped = path, stack, storage.is_stream(path)
+        if not self._piped and not storage.exists(path):
             raise storage.missing(path)
-        self._stamp = None if self._pipe else storage.stamp(path)
+        self._stamp = None if self._piped else storage.stamp(path)
+        is_packed = storage.codec_of(path) and not storage.is_folder(path)
+        self._copy = _seekable(path, stack) if self._piped or is_packed else None
+        self._hashes: list[str] = []
 
     def table(self, reading: Reading) -> Table:
-        source = _open_source(self.path, self._pipe, reading, self._stack)
+        source = _open_source(self.path, self._copy, reading, self._stack)
         check_columns(source)
         return Table(source)
 
-    @cached_property
-    def hash(self) -> str:
-        if self._pipe:
-            self._pipe.seek(0)
-            return storage.hash_stream(self._pipe)
+    def hashes(self) -> list[str]:
+        """Of its content and, as in format 1 records, of its compressed bytes."""
+        if self._hashes:
+            return self._hashes
+        if self._copy:
+            self._copy.seek(0)
+            self._hashes.append(storage.hash_stream(self._copy))
         if storage.is_folder(self.path):
             from balance_cli.tables.parquet.folder import hash_folder
 
-            return hash_folder(self.path)
-        return storage.hash_file(self.path)
+            self._hashes.append(hash_folder(self.path))
+        elif not self._piped:
+            self._hashes.append(storage.hash_file(self.path))
+        return self._hashes
 
     def check_unchanged(self) -> None:
-        if not self._pipe and storage.stamp(self.path) != self._stamp:
+        if not self._piped and storage.stamp(self.path) != self._stamp:
             raise InputError(
                 f"{self.path} changed while it was being read.",
                 "Nothing was written. Run this again once whatever writes it has finished.",
@@ -67,16 +72,16 @@ def _name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def _open_source(path: str, pipe: IO[bytes] | None, reading: Reading, stack: ExitStack) -> Source:
+def _open_source(path: str, copy: IO[bytes] | None, reading: Reading, stack: ExitStack) -> Source:
     if storage.is_folder(path):
         from balance_cli.tables.parquet.folder import open_folder
 
         return open_folder(path, reading)
     name = _name(path)
     named_parquet = storage.suffixes(path).format.lower() in storage.PARQUET_SUFFIXES
-    if named_parquet and not pipe and not storage.codec_of(path):
+    if named_parquet and not copy:
         return _parquet(name, storage.resolved(path), reading)
-    file = pipe or _seekable(path, stack)
+    file = copy or _seekable(path, stack)
     start = os.pread(file.fileno(), 8, 0)
     if named_parquet or start.startswith(b"PAR1\x15"):
         return _parquet(name, pa.PythonFile(file, "r"), reading)

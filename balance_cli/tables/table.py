@@ -70,7 +70,8 @@ class Source(Protocol):
     @property
     def rows(self) -> int: ...
 
-    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]: ...
+    def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
+        """`rows` is a hint that only so many of the first will be used."""
 
     def position(self, row: int) -> str:
         """Where a user will find this row."""
@@ -142,7 +143,8 @@ class Table:
         return Selection(piece, None if whole else self.rows[first:last] - piece.start, first)
 
     def selections(self, columns: Sequence[str]) -> Iterator[Selection]:
-        for selection in filter(len, map(self.selection_in, self.source.pieces(columns))):
+        reach = int(self.rows[-1]) + 1 if self.rows is not None and len(self.rows) else None
+        for selection in filter(len, map(self.selection_in, self.source.pieces(columns, reach))):
             yield selection
             if self.rows is not None and selection.start + len(selection) == len(self.rows):
                 break  # later pieces need not be decoded
@@ -154,18 +156,23 @@ class Table:
         on_part = partial(_read_and_call, function, columns)
         return each(on_part, self.selections(columns) if columns else (), doing, self.source.place)
 
+    def map_each(
+        self, jobs: Sequence[tuple[Callable[[pa.Table], Any], Sequence[str]]], doing: str
+    ) -> list[tuple[Any, ...]]:
+        """What `map` would yield for each function and its columns, from one pass."""
+        columns = list(dict.fromkeys(name for _, names in jobs for name in names))
+        return list(zip(*self.map(partial(_call_each, jobs), columns, doing), strict=True))
+
     def head(self, columns: Sequence[str], count: int) -> pa.Table:
-        tables = []
-        for part in self.selections(columns):
-            wanted = min(count - part.start, len(part))
-            rows = np.arange(wanted) if part.rows is None else part.rows[:wanted]
-            tables.append(part.piece.read(columns, rows))
-            if part.start + wanted == count:
-                break
-        return pa.concat_tables(tables)
+        first = Table(self.source, self.in_source(np.arange(min(count, len(self)))))
+        return pa.concat_tables(selection.read(columns) for selection in first.selections(columns))
 
 
 def _read_and_call(
     function: Callable[[pa.Table], Answer], columns: Sequence[str], part: Selection
 ) -> Answer:
     return function(part.read(columns))
+
+
+def _call_each(jobs: Sequence[tuple[Callable[..., Any], Sequence[str]]], part: pa.Table) -> Any:
+    return [function(part.select(list(names))) for function, names in jobs]

@@ -102,7 +102,7 @@ def test_folds_follow_the_records_groups():
     frame = pd.concat([patients] * 4).assign(x0=lambda f: f.x0 + chance.normal(0, 0.001, 880))
     write("d.csv", frame)
     line = "--compare --model tree --strategy none -j 1"
-    assert report(f"evaluate d.csv -t y {line}")["cv"]["none"]["roc_auc"] > 0.9
+    assert report(f"evaluate d.csv -t y {line} --no-group")["cv"]["none"]["roc_auc"] > 0.9
     balance("split d.csv -t y --group who")
     assert report(f"evaluate d.train.csv {line}")["cv"]["none"]["roc_auc"] < 0.62
 

@@ -77,18 +77,6 @@ def test_positive_names_one_of_many_classes():
     fails("evaluate a.csv --test b.csv --positive 9", '"3", "4"')
 
 
-def test_shared_rows_are_counted_and_scored_without():
-    balance(f"split {WINE} -t quality --train a.csv --test b.csv --duplicates apart")
-    said = report("evaluate a.csv --test b.csv --model tree")
-    result = said["results"]["a.csv"]
-    assert result["shared_rows"] > 50 and any("identical" in text for text in said["warnings"])
-    assert any("too few to trust" in text for text in said["warnings"])
-    unshared_right = result["accuracy"] * 321 - result["shared_rows"]
-    assert result["without_shared"]["accuracy"] == pytest.approx(
-        unshared_right / (321 - result["shared_rows"]), abs=0.01
-    )
-
-
 @pytest.mark.parametrize(
     ("goal", "metric", "least"),
     [("recall=0.9", "recall", 0.9), ("precision=0.8", "precision", 0.8), ("best-f1", "f1", 0.6)],

@@ -51,6 +51,7 @@ RECIPES = [(method, {}, command_line(method)) for method in METHODS] + [
     ("smote+enn@2:1", {"neighbors": 3}, "smote --clean enn --ratio 2:1 -k 3"),
     ("smote", {"categories": "vote", "shuffle": True}, "smote --categories vote --shuffle"),
     ("smote", {"count": {1: 77}, "ignore": "age"}, "smote --count 1=77 --ignore age"),
+    ("undersample@2:1", {"method": "iht"}, "undersample --method iht --ratio 2:1"),
     ("oversample", {"smooth": 0.3, "ratio": 0.5}, "oversample --smooth 0.3 --ratio 0.5"),
 ]
 
@@ -79,6 +80,7 @@ def test_they_split_alike(kind, how):
 
 
 def test_folds_and_bags_come_as_lists():
+    assert len(library.split(FRAME, "y", valid=0.1).valid) == 19
     folds = library.split(FRAME, "y", folds=3)
     assert sorted(pd.concat(fold.valid for fold in folds).index) == list(FRAME.index)
     bags = library.resample(folds[0].train, strategy="undersample", bags=2)
@@ -193,6 +195,22 @@ def test_one_that_takes_numbers_only_gets_them_and_what_it_cannot_do_is_said():
         library.evaluate(FRAME, "y", model=LinearSVC(), jobs=1)
 
 
+@pytest.mark.parametrize("labels", [(2, 1), ("a", "B"), (False, True)])
+def test_it_gets_your_own_labels_so_that_its_class_weights_hold(labels):
+    train, test = (blobs(300, 60, seed=s).replace({"y": dict(enumerate(labels))}) for s in (0, 1))
+    train, test = train.infer_objects(), test.infer_objects()
+    model = LogisticRegression(class_weight={labels[1]: 10})
+    scores = library.evaluate(train, "y", test=test, model=model).predictions["train"].scores
+    expected = model.fit(train.drop(columns="y"), train.y).predict_proba(test.drop(columns="y"))
+    assert scores == pytest.approx(expected[:, list(model.classes_).index(labels[1])])
+
+
+def test_a_pipeline_that_picks_columns_gets_those_or_its_own_error():
+    model = make_pipeline(make_column_transformer((StandardScaler(), [0, 1])), LogisticRegression())
+    with pytest.raises(library.InputError, match="NaN"):
+        library.evaluate(FRAME, "y", model=model, jobs=1)
+
+
 def test_your_own_scores_and_the_files_of_an_evaluation():
     scores = pd.DataFrame({"y": [0, 0, 0, 1], "p": [0.1, 0.6, 0.2, 0.9]})
     result = library.evaluate(predictions=scores, target="y", score="p", report=Path("r.md"))
@@ -203,6 +221,7 @@ def test_your_own_scores_and_the_files_of_an_evaluation():
     ("call", "error", "mention"),
     [
         (lambda: library.split("d.csv", "y"), library.UsageError, "str is not a table"),
+        (lambda: library.split(FRAME, FRAME.y), library.UsageError, "not a Series"),
         (lambda: library.split(FRAME, "z"), library.InputError, 'no column "z"'),
         (lambda: library.split(FRAME[:0], "y"), library.InputError, "no rows"),
         (lambda: library.split(FRAME[["y", "y"]], "y"), library.InputError, "two columns"),

@@ -78,7 +78,7 @@ def test_it_survives_clone_pickle_and_a_grid_search_on_mixed_columns_with_gaps()
     model = HistGradientBoostingClassifier(max_iter=10)
     pipeline = Pipeline([("balance", Resampler("smote@4:1", random_state=0)), ("model", model)])
     grid = {
-        "balance__strategy": ["smote", "undersample@2:1", "enn"],
+        "balance__strategy": ["none", "smote", "undersample@2:1", "enn"],
         "balance__ignore": [None, "age"],
     }
     search = GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc", error_score="raise")

@@ -152,5 +152,5 @@ def test_a_damaged_record_is_named(damage):
 
 
 def test_a_newer_record_asks_for_an_upgrade():
-    write("train.csv.balance.json", json.dumps(record("train.csv") | {"format": 2, "new": 1}))
+    write("train.csv.balance.json", json.dumps(record("train.csv") | {"format": 99}))
     fails("inspect train.csv", "newer")

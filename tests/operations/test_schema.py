@@ -73,6 +73,16 @@ def test_first_rows_settle_only_what_later_ones_cannot_change(command, monkeypat
     assert roles("out.csv") | {"line": "id", "diagnosis": "category"} == EXPECTED
 
 
+def test_a_panel_that_lists_every_shop_before_it_repeats_one_has_no_ids(monkeypatch):
+    monkeypatch.setattr(role_rules, "SAMPLE_CELLS", 0)
+    shop = np.arange(6000) % 1500
+    state = np.where(np.arange(6000) < 1400, "2020-01-01", "open")
+    write("d.csv", blobs(5400, 600).assign(shop=[f"s{n}" for n in shop], rank=shop, state=state))
+    balance("split d.csv -t y")
+    found = roles("d.train.csv")
+    assert (found["shop"], found["rank"], found["state"]) == ("category", "number", "category")
+
+
 def test_codes_that_start_late_make_a_category_after_all(monkeypatch):
     monkeypatch.setattr(role_rules, "SAMPLE_CELLS", 0)
     write("d.csv", fragile(1, rows=4000).sort_values("diagnosis", kind="stable")[1200:])

@@ -240,7 +240,7 @@ def test_together_ignores_ids_and_makes_no_exception():
     frame = pd.concat([mixed(100, 30).drop(columns="day")] * 3).assign(id=range(390))
     _, train, test = split(frame, "--duplicates together")
     assert train.drop(columns="id").merge(test.drop(columns="id")).empty
-    _, train, test = split(frame)
+    _, train, test = split(frame, "--duplicates identical")
     assert not train.drop(columns="id").merge(test.drop(columns="id")).empty
 
 

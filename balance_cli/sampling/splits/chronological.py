@@ -27,3 +27,20 @@ def periods(times: Floats, shares: Sequence[Fraction]) -> Codes:
         allowed = changes[first : len(changes) + later]  # leave a change for each later cut
         cuts.append(first + int(np.abs(allowed - float(share) * len(times)).argmin()))
     return np.searchsorted(ordered[changes[cuts]], times, side="right").astype(np.int16)
+
+
+def stretches(times: Floats, labels: Codes, count: int) -> Codes:
+    """Each row's stretch of time, of about `count` equal ones; the last for a missing time.
+
+    Where runs of one label are long, a cut moves to the end of one, so that none is on both sides.
+    """
+    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+    ordered, length = times[order], len(order) / count
+    new_time = np.flatnonzero(run_starts(ordered))[1:]
+    new_run = new_time[labels[order[new_time]] != labels[order[new_time - 1]]]
+    cuts, new_run = set(), new_run if len(new_run) < 3 * count else new_run[:0]
+    for even in length * np.arange(1, count) if len(new_time) else ():
+        near = new_run[np.abs(new_run - even) < length / 2]
+        choices = near if len(near) else new_time
+        cuts.add(choices[np.abs(choices - even).argmin()])
+    return np.searchsorted(ordered[sorted(cuts)], times, side="right")

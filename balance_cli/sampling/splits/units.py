@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from balance_cli.sampling.arrays import Codes, Counts, Mask, Rows, every_row, union
+from balance_cli.sampling.arrays import Codes, Counts, Mask, Rows, every_row, first_equal, union
 from balance_cli.sampling.chance import Chance
 
 MAX_SWAPS = 100
@@ -56,6 +56,8 @@ def _swap_closer(
         return (error + CLASS_ON_ONE_SIDE * (missing + 2 * all_gone)).sum(-1)
 
     candidates = _varied_units(by_class, units, chosen, held != quota, chance)
+    if len(candidates) ** 2 * len(quota) > 32 * SWAP_CELLS:
+        return  # with so many classes, levelling does this in less memory
     sizes = np.stack([_sizes(candidates, units[rows]) for rows in by_class], 1)
     nothing = np.zeros((1, len(quota)), np.int64)
     for _ in range(MAX_SWAPS):
@@ -85,6 +87,25 @@ def _varied_units(
 def _sizes(candidates: Rows, unit_of_row: Rows) -> Counts:
     present = unit_of_row[np.isin(unit_of_row, candidates)]
     return np.bincount(np.searchsorted(candidates, present), minlength=len(candidates))
+
+
+def linked(units: Rows, links: Rows) -> Rows:
+    """The units that remain when those that a link spans are merged."""
+    from scipy.sparse import coo_array, csgraph
+
+    rows = np.tile(every_row(len(units)), 2)
+    edges = (np.ones(len(rows), bool), (rows, np.concatenate([units, links])))
+    graph = coo_array(edges, shape=(len(units), len(units)))
+    return first_equal(csgraph.connected_components(graph, directed=False)[1])
+
+
+def confined_classes(labels: Codes, units: Rows) -> Mask:
+    """Classes of several rows that all lie in one unit."""
+    counts = np.bincount(labels)
+    some_unit = np.zeros(len(counts), units.dtype)
+    some_unit[labels] = units
+    elsewhere = np.bincount(labels[units != some_unit[labels]], minlength=len(counts))
+    return (elsewhere == 0) & (counts > 1)
 
 
 def without_natural_repeats(first_twin: Rows, labels: Codes, held_share: Fraction) -> Rows:

@@ -67,7 +67,7 @@ class CsvSource(Source):
     def rows(self) -> int:
         return sum(piece.rows for piece in self.pieces(()))
 
-    def pieces(self, columns: Sequence[str]) -> Iterator["CsvPiece"]:
+    def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator["CsvPiece"]:
         yield from list(self._pieces)
         while self._indexed < self.size:
             piece = self._next_piece()

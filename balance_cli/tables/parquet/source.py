@@ -150,14 +150,15 @@ class ParquetSource(Source):
                 "Work on a share of its parts.",
             )
 
-    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
         start = 0
         batch_rows = int(np.clip(BATCH_BYTES / self._cell_bytes / len(columns), 2048, 262_144))
+        batch_rows = min(batch_rows, rows or batch_rows)
         for file in self.files:
             if on_cluster():
-                for groups, rows in _tasks(file):
-                    yield RowGroups(replace(file, metadata=None), groups, start, rows)
-                    start += rows
+                for groups, count in _tasks(file):
+                    yield RowGroups(replace(file, metadata=None), groups, start, count)
+                    start += count
             else:
                 for table in file.batches(columns, batch_rows):
                     yield Batch(table, start)

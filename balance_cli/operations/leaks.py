@@ -1,0 +1,129 @@
+"""Leaks between a train and a test table, and columns that give the label away."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from balance_cli.errors import LeakError
+from balance_cli.operations.dataset import Dataset
+from balance_cli.operations.separation import suspects
+from balance_cli.results import Leak, LeakKind
+from balance_cli.runtime.remarks import counted, found_leak, quoted
+from balance_cli.sampling.arrays import Codes, Mask, Rows, among, every_row, where
+from balance_cli.schema import identity, kinship, twins
+from balance_cli.schema.giveaways import find_giveaways
+from balance_cli.schema.times import loose_times
+from balance_cli.settings import Separating
+from balance_cli.tables.names import matching_columns
+from balance_cli.tables.table import Table
+
+
+def _labels_as(train: Dataset, test: Dataset) -> Codes:
+    """The test labels as the train table numbers them, with one more for any that it lacks."""
+    known = train.labels.index_of(test.labels.names)
+    codes = [len(train.labels.names) if code is None else code for code in known]
+    return np.array(codes)[test.labels.codes]
+
+
+def shared_rows(train: Dataset, test: Dataset) -> tuple[Mask, Mask] | None:
+    """Which test rows have a twin in train, and which of those chance does not explain."""
+    names = matching_columns(train.table, test.table)
+    columns = [name for name in twins.telling_columns(train.rough_roles) if name in names]
+    columns = columns or [name for name in train.rough_roles if name in names]
+    if not columns:
+        return None
+    twin = identity.twins_across((train.table, columns), (test.table, [names[c] for c in columns]))
+    ours, theirs, labels = (
+        twin[: len(train.table)],
+        twin[len(train.table) :],
+        _labels_as(train, test),
+    )
+    shared = theirs < len(ours)
+    suspect = shared & ~twins.usual_row(theirs, labels)
+    commonest = np.bincount(labels).argmax()
+    sides = []
+    for is_common in (True, False):
+        pool, asked = (
+            where((train.labels.codes == commonest) == is_common),
+            (labels == commonest) == is_common,
+        )
+        sides.append((pool, (suspect & among(theirs, ours[pool]))[asked]))
+    return shared, suspect & twins.beyond_chance(train.table, columns, sides)
+
+
+def unseen_rows(
+    trains: Sequence[Dataset], test: Dataset, asked: Separating
+) -> tuple[Rows, list[int | None]]:
+    """The test rows that may be scored; and for each train table, how many have a twin in it."""
+    found = [shared_rows(train, test) for train in trains]
+    seen = np.zeros(len(test.table), bool)
+    for shared, leaking in filter(None, found) if asked.duplicates != "apart" else ():
+        seen |= shared if asked.duplicates == "together" else leaking
+    _leave_out("twins", None, seen, "identical to a train row, ids and dates aside")
+    if group := test.settled.group if asked.group else None:
+        keys = identity.row_keys(test.table, [group])
+        known = [identity.row_keys(t.table, [str(t.settled.group)]) for t in trains]
+        in_train = among(keys, np.concatenate(known)) & (keys != 0)
+        _leave_out("entity", group, in_train & ~seen, f"whose {group} is in train too")
+        seen |= in_train
+    if np.count_nonzero(test.labels.take(~seen).counts) < 2 and seen.any():
+        raise LeakError(
+            f"train holds {seen.sum():,} of the {len(seen):,} rows of {test.input.name}, which "
+            "leaves no two classes to score.",
+            "Make the two with `balance split`, from rows that have not been resampled.",
+        )
+    if not asked.no_group:
+        report_kinship(trains[0], test, ~seen)
+    return where(~seen), [int(pair[0].sum()) if pair else None for pair in found]
+
+
+def _leave_out(kind: LeakKind, column: str | None, rows: Mask, which: str) -> None:
+    if count := int(rows.sum()):
+        message = f"Left out of every figure: {counted(count, 'test row')} {which}."
+        found_leak(Leak(kind, column, "left out", message, count))
+
+
+def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
+    """Say if train rows tell the labels of these test rows through an entity or through time."""
+    how, names = train.settled, matching_columns(train.table, test.table)
+    if how.time or not scored.any():
+        return
+    ids, dates = ([name for name in kind if name in names] for kind in suspects(train))
+    labels = np.concatenate([train.labels.codes, _labels_as(train, test)[scored]])
+    in_train = every_row(len(labels)) < len(train.table)
+
+    def both(read: Callable[[Table, str], Any], name: str) -> Any:
+        return np.concatenate([read(train.table, name), read(test.table, names[name])[scored]])
+
+    tested, trained = test.input.name, train.input.name
+    for name in ids:
+        keys = both(lambda table, column: identity.row_keys(table, [column]), name)
+        if kinship.entity_leak(name, train.rough_roles[name].role, keys, labels, in_train):
+            rows = int((among(keys[~in_train], keys[in_train]) & (keys[~in_train] != 0)).sum())
+            message = (
+                f"{counted(rows, 'row')} of {tested} have their {name} in {trained}, and its rows "
+                "share their label, so scores will flatter. Split again, with --group."
+            )
+            found_leak(Leak("entity", name, "reported", message, rows))
+    for name in dates:
+        if kinship.time_leak(both(loose_times, name), labels, in_train):
+            message = (
+                f"Rows of {tested} lie close in {name} to rows of {trained} with the same label, "
+                "so scores will flatter. Split again; to forecast, with --time."
+            )
+            found_leak(Leak("time", name, "reported", message))
+
+
+def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:
+    """On real rows if there are any: resampled ones crowd together, and so seem to be telling."""
+    roles, data = train.schema.roles, train
+    if train.input.purpose == "resampled" and tests:
+        data = tests[0]
+        roles = {name: role for name, role in roles.items() if name in data.table.columns}
+    entity = train.settled.group if train.settled.group in roles else None
+    for name, how in find_giveaways(data.table, roles, data.labels.codes, entity).items():
+        message = (
+            f"{quoted(name)} {how}. If it is known only afterwards, leave it out with --ignore."
+        )
+        found_leak(Leak("giveaway", name, "reported", message))

@@ -1,0 +1,217 @@
+"""Which rows must stay on one side: groups, twins, entities and stretches of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from balance_cli.errors import UsageError
+from balance_cli.operations.dataset import Dataset
+from balance_cli.results import Leak, LeakKind
+from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
+from balance_cli.sampling.arrays import Floats, Keys, Mask, Rows, every_row, first_equal, where
+from balance_cli.sampling.splits.chronological import stretches
+from balance_cli.sampling.splits.units import confined_classes, linked, without_natural_repeats
+from balance_cli.schema import identity, kinship, twins
+from balance_cli.schema.roles import Assignment, sample_of
+from balance_cli.schema.times import loose_times, quick_times
+from balance_cli.settings import Separating
+from balance_cli.tables.names import find_column, folded
+
+STRETCHES = 20
+STRETCHES_PER_PART = 4
+MAX_STRAYS = 0.25  # of the rows may lie outside the stretch that their unit is in
+
+
+@dataclass(frozen=True)
+class Repeats:
+    repeats: int
+    together: int
+    spread: int
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What one pass over the table says about rows that belong together."""
+
+    twin: Rows  # each row's first twin
+    ids: dict[str, Keys]  # columns that may name an entity
+    times: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Units:
+    data: Dataset  # its schema names the group, if one was found
+    first: Rows  # for each row, the first of its unit
+    repeats: Repeats | None = None
+    loose_ids: dict[str, Keys] = field(default_factory=dict)  # ids that were not followed
+
+    @cached_property
+    def leaders(self) -> Mask:
+        return self.first == every_row(len(self.first))
+
+
+def following(data: Dataset, asked: Separating) -> Dataset:
+    """With the way to cut it settled: as it was cut before, unless the user says otherwise."""
+    earlier = data.settled.group or data.settled.time
+    if earlier and asked.duplicates and not asked.group:
+        raise UsageError(
+            f"this file was split by {quoted(earlier)}, which --duplicates would undo.", "Drop it."
+        )
+    if asked == Separating():
+        return data
+    if earlier and folded(earlier) != folded(asked.group or asked.time or ""):
+        warn(f"The earlier split kept {quoted(earlier)} apart, and this one does not.")
+    for option in ("group", "time"):
+        if typed := getattr(asked, option):
+            if (column := find_column(data.table, typed, f"--{option}")) == data.labels.column:
+                raise UsageError(f"--{option} names the target, {quoted(column)}.", "Name another.")
+            asked = replace(asked, **{option: column})  # type: ignore[arg-type]
+            data = data.settling({column: Assignment("ignored", f"--{option}")})
+    return replace(data, settled=replace(data.settled, **vars(asked)))
+
+
+def find_units(data: Dataset, shares: Sequence[Fraction]) -> Units:
+    """Each finding is judged on what the earlier ones leave, so that none is counted twice."""
+    how, clues = data.settled, _clues(data)
+    units = Units(data, every_row(len(data.table)))
+    if how.group:
+        units = replace(units, first=_groups(data, how.group))
+    units = _with_twins(units, clues.twin, shares[1])
+    loose_ids = dict(clues.ids)
+    while loose_ids:
+        rows = units.leaders
+        labels, roles = data.labels.codes[rows], data.rough_roles
+        aucs = {
+            n: kinship.entity_leak(n, roles[n].role, k[rows], labels) for n, k in loose_ids.items()
+        }
+        if not aucs[column := max(aucs, key=aucs.__getitem__)]:
+            break
+        units = _with_entity(units, column)
+        del loose_ids[column]
+    rows = units.leaders
+    aucs = {n: kinship.time_leak(t[rows], data.labels.codes[rows]) for n, t in clues.times.items()}
+    if any(aucs.values()):
+        column = max(aucs, key=aucs.__getitem__)
+        count = max(STRETCHES, STRETCHES_PER_PART * len(shares))
+        units = _with_stretches(units, column, clues.times[column], count, len(shares))
+    return replace(units, loose_ids=loose_ids)
+
+
+def suspects(data: Dataset) -> tuple[list[str], list[str]]:
+    """The columns that may name an entity, and those that hold times."""
+    roles, sample = data.rough_roles, sample_of(data.table)
+    categories = [name for name, (role, _) in roles.items() if role == "category"]
+    levels = identity.count_distinct(sample, categories)
+    ids = [n for n, a in roles.items() if kinship.may_be_entity(n, a, levels.get(n, 0))]
+    dates = [name for name, (role, _) in roles.items() if role == "date"]
+    return [name for name in ids if name != data.settled.group], dates
+
+
+def _clues(data: Dataset) -> Clues:
+    table, reading = data.table, data.table.source.reading
+    ids, dates = ([], []) if data.settled.no_group else suspects(data)
+    telling = twins.telling_columns(data.rough_roles) or table.columns
+    probe = identity.probe_columns(table, telling, len(table))
+    jobs: list[tuple[Any, list[str]]] = [(partial(identity.keys_of, reading), probe)]
+    jobs += [(partial(identity.quick_keys, reading), [name]) for name in ids]
+    jobs += [(partial(quick_times, reading), [name]) for name in dates]
+    probed, *rest = table.map_each(jobs, "Comparing rows")
+    times = {
+        name: loose_times(table, name) if any(p is None for p in parts) else np.concatenate(parts)
+        for name, parts in zip(dates, rest[len(ids) :], strict=True)
+    }
+    twin = identity.first_twins(table, telling, np.concatenate(probed), probe)
+    return Clues(twin, dict(zip(ids, map(np.concatenate, rest), strict=False)), times)
+
+
+def _groups(data: Dataset, column: str) -> Rows:
+    groups, blanks = identity.row_groups(data.table, find_column(data.table, column, "--group"))
+    if blanks:
+        warn(f"{quoted(column)} is missing in {counted(blanks, 'row')}; each is its own group.")
+    return groups
+
+
+def _with_twins(units: Units, twin: Rows, held_share: Fraction) -> Units:
+    data, single = units.data, every_row(len(twin))
+    mode, labels, grouped = data.settled.duplicates or "auto", data.labels.codes, data.settled.group
+    if (twin == single).all():
+        return replace(units, repeats=None if grouped else Repeats(0, 0, 0))
+    kept = twin if mode == "together" else single
+    if mode == "auto":
+        telling = twins.telling_columns(data.rough_roles) or data.table.columns
+        kept = twins.leaking_twins(data.table, telling, twin, labels)
+    leaks = bool((kept != single).any())
+    if grouped:
+        if (units.first[kept] != units.first).any():
+            return _joined(units, kept, "twins", None, "Groups that share identical rows")
+        return units
+    # Rows that are the same in every cell stay together even where chance could explain them.
+    rows = where((np.bincount(twin)[twin] > 1) & (np.bincount(kept)[kept] == 1))
+    same = single.copy()
+    if len(rows):
+        same[rows] = rows[identity.first_twins(data.table.subset(rows), data.table.columns)]
+    repeats = int(np.count_nonzero(np.minimum(kept, same) != single))
+    if mode in ("auto", "identical"):
+        kept = np.minimum(kept, without_natural_repeats(same, labels, held_share))
+    together = int(np.count_nonzero(kept != single))
+    if leaks:
+        message = f"Kept {counted(together, 'row')} with an identical one, ids and dates aside."
+        found_leak(Leak("twins", None, "kept together", message, together))
+    return replace(units, first=kept, repeats=Repeats(repeats, together, repeats - together))
+
+
+def _with_entity(units: Units, column: str) -> Units:
+    data, groups = units.data, identity.row_groups(units.data.table, column)[0]
+    if data.rough_roles[column].role != "id":
+        data = data.settling({column: Assignment("id", "its rows share their label")})
+    if data.settled.group:
+        return _joined(replace(units, data=data), groups, "entity", column, f"Rows of one {column}")
+    message = f"Rows of one {column} share their label, so each stays on one side (see --no-group)."
+    found_leak(Leak("entity", column, "kept together", message))
+    grouped = replace(
+        units, data=replace(data, settled=replace(data.settled, group=column)), first=groups
+    )
+    if (groups[units.first] == groups).all():
+        return grouped
+    return _joined(grouped, units.first, "twins", None, "Groups that share identical rows")
+
+
+def _joined(units: Units, links: Rows, kind: LeakKind, column: str | None, subject: str) -> Units:
+    first = linked(units.first, links)
+    if _too_coarse(units, first):
+        message = f"{subject} cannot stay on one side too, so scores may flatter."
+        found_leak(Leak(kind, column, "reported", message))
+        return units
+    found_leak(Leak(kind, column, "kept together", f"{subject} stay on one side too."))
+    return replace(units, first=first)
+
+
+def _with_stretches(units: Units, column: str, times: Floats, count: int, parts: int) -> Units:
+    stretch = stretches(times, units.data.labels.codes, count)
+    # A unit stays whole, in the stretch of its first row.
+    first = first_equal(stretch[units.first])
+    first = np.where(np.isnan(times[units.first]), units.first, first)
+    strays = (stretch != stretch[units.first]).mean()
+    finding = f"Rows close in {column} share their label"
+    if strays > MAX_STRAYS or stretch.max() + 1 < parts or _too_coarse(units, first):
+        message = f"{finding}, but stretches of time cannot stay whole. Try --time."
+        found_leak(Leak("time", column, "reported", message))
+        return units
+    message = (
+        f"{finding}, so {stretch.max() + 1} stretches of time stay whole (see --no-group). "
+        "To forecast, pass --time."
+    )
+    found_leak(Leak("time", column, "kept together", message))
+    return replace(units, first=first)
+
+
+def _too_coarse(units: Units, first: Rows) -> bool:
+    """Whether these larger units would swallow half the rows, or many a class."""
+    labels = units.data.labels.codes
+    before, after = (confined_classes(labels, rows).sum() for rows in (units.first, first))
+    largest = max(np.bincount(units.first).max(), len(first) / 2)
+    return bool(np.bincount(first).max() > largest or after - before > labels.max() // 10)
