@@ -97,6 +97,8 @@ class Reading(Spelling):
     """How to turn a file into cells."""
 
     sep: str | None = option(READING, "--sep CHAR", "Default: whichever of , ; | and tab it uses.")
+    quote: str | None = option(READING, "--quote CHAR", 'Default: ". With none, quotes are text.')
+    escape: str | None = option(READING, "--escape CHAR", 'Such as \\ if a quote is written \\".')
     encoding: str | None = option(READING, "--encoding NAME", "Default: utf-8. Output keeps it.")
     no_header: bool = switch(READING, "--no-header", "Columns are column_1, column_2 and so on.")
     skip_rows: int | None = option(READING, "--skip-rows N", "Lines above the header.", low=0)
@@ -149,7 +151,7 @@ class Separating:
     )
     time: str | None = option(SPLITTING, "--time COL", "Hold out the latest rows, to forecast.")
     date_format: str | None = option(
-        SPLITTING, "--date-format FMT", "How --time is spelled: %d/%m/%Y."
+        SPLITTING, "--date-format FMT", "How --time is spelled: %d/%m/%Y, or number."
     )
     duplicates: Literal["auto", "together", "identical", "apart"] | None = option(
         SPLITTING,

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from copy import copy
 from dataclasses import MISSING, Field, fields
 from typing import Annotated, Any
 
@@ -46,6 +47,21 @@ class Command(TyperCommand):
         """As declared: some versions of typer add braces and dots of their own."""
         arguments = [p.metavar for p in self.params if p.param_type_name == "argument"]
         return [*filter(None, arguments), "[OPTIONS]"]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option that takes one value would silently keep the last of several."""
+        collecting = copy(self)
+        collecting.params = [copy(parameter) for parameter in self.params]
+        options: list[Any] = [p for p in collecting.params if p.param_type_name == "option"]
+        single = [option for option in options if not (option.multiple or option.is_flag)]
+        for option in single:
+            option.multiple = True
+        values = collecting.make_parser(ctx).parse_args(list(args))[0]
+        for option in single:
+            given = values.get(option.name)
+            if isinstance(given, list) and len(set(given)) > 1 and not ctx.resilient_parsing:
+                ctx.fail(f"{option.opts[-1]} takes one value, and was given {' and '.join(given)}.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[Any]] = {section: [] for section in SECTIONS}

@@ -4,7 +4,6 @@ import errno
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from textwrap import fill
@@ -14,9 +13,11 @@ import typer
 
 from balance_cli.errors import BalanceError, InputError
 from balance_cli.report.blocks import visible
+from balance_cli.runtime.memory import address_limit
 
 GATE_MISSED = 4
 BY_SIGNAL = 128
+LEAST_BYTES, TIGHT_BYTES = 512 << 20, 8 << 30  # of address space; with less, libraries may abort
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -50,26 +51,37 @@ def uninterrupted() -> AbstractContextManager[None]:
 def exit_codes() -> Iterator[None]:
     try:
         with _handling(_stop):
+            if address_limit() < LEAST_BYTES:
+                raise MemoryError
             yield
     except _Stopped as stopped:
         raise typer.Exit(BY_SIGNAL + stopped.args[0]) from None
     except BrokenPipeError:
         raise typer.Exit(BY_SIGNAL + signal.SIGPIPE) from None
-    except (BalanceError, OSError, MemoryError) as failure:
-        error = failure if isinstance(failure, BalanceError) else _explained(failure)
+    except Exception as failure:
+        # Under `ulimit -v`, a library that cannot load or start a thread fails in any way at all.
+        is_starved = isinstance(failure, MemoryError) or address_limit() < TIGHT_BYTES
+        if isinstance(failure, BalanceError):
+            error = failure
+        elif (
+            isinstance(failure, OSError)
+            and failure.errno != errno.ENOMEM
+            and (failure.errno or not is_starved)
+        ):
+            error = _explained(failure)
+        elif is_starved or isinstance(failure, OSError):
+            error = InputError("out of memory.", "Allow it more (see ulimit -v), or lower --jobs.")
+        else:
+            raise
         complain("error", error.cause, error.remedy)
         raise typer.Exit(error.exit_code) from None
 
 
-def _explained(failure: OSError | MemoryError) -> InputError:
-    if isinstance(failure, MemoryError):
-        return InputError("out of memory.", "Lower --jobs, or undersample at random first.")
+def _explained(failure: OSError) -> InputError:
     cause = os.strerror(failure.errno) if failure.errno else str(failure)
     if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        where = failure.filename or f"a temporary copy in {tempfile.gettempdir()} (see TMPDIR)"
-        return InputError(
-            f"cannot write {where}: {cause}.", "No output was changed. Free some space."
-        )
+        where = failure.filename or "a file"
+        return InputError(f"cannot write {where}: {cause}.", "Free some space, and run it again.")
     if "AWS" in cause:
         return InputError(cause, "Check the bucket's name and the AWS_* variables.")
     where = f"{failure.filename}: {cause}." if failure.filename else str(failure)

@@ -20,7 +20,11 @@ def inspect(options: Options, session: Session) -> None:
     Example:
       balance inspect data.csv -t fraud --columns
     """
+    from balance_cli.cli.next_steps import to_split
     from balance_cli.operations.inspect import inspect
     from balance_cli.report.classes import inspect_report
 
-    session.finish(inspect([session.open(path) for path in options.files], options), inspect_report)
+    result = inspect([session.open(path) for path in options.files], options)
+    is_source = len(options.files) == 1 and not result.first.role
+    next_step = to_split(options.files[0], result.first.classes, options) if is_source else None
+    session.finish(result, inspect_report, next_step)

@@ -60,7 +60,8 @@ def main() -> None:
         os.environ[f"{library}_THREADS"] = "1"
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning stalls a busy machine
     gc.set_threshold(200_000)  # importing NumPy and Arrow makes many objects and no garbage
-    for stream in (sys.stdout, sys.stderr):
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         # Declaring the other commands would take longer than many a job.
@@ -71,7 +72,7 @@ def main() -> None:
         if "joblib.externals.loky.backend.popen_loky_posix" in sys.modules:
             gc.freeze()  # nothing is worth collecting now
             raise  # joblib ends its worker processes on the way out
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):
             sys.stdout.flush()
         # Everything is written and closed. Don't wait for cancelled work, or to unload libraries.
         os._exit(int(done.code or 0))

@@ -1,21 +1,18 @@
 """The commands that give the winner's figures again."""
 
 import re
-import shlex
 from dataclasses import replace
 from typing import Any
 
+from balance_cli.cli.next_steps import command, input_options
 from balance_cli.evaluation.models import DEFAULT_MODEL
 from balance_cli.evaluation.results import Evaluation
 from balance_cli.evaluation.thresholds import goal_for
 from balance_cli.operations.inputs import Input
 from balance_cli.sampling.catalog import command_for
 from balance_cli.settings import (
-    Common,
     Evaluating,
-    Reading,
     Separating,
-    flag_of,
     options_given,
     part_of,
 )
@@ -25,9 +22,7 @@ from balance_cli.tables import storage
 def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evaluation:
     assert result.comparison
     found, winner = result.comparison, result.comparison.winner
-    path = f"./{train.key}" if train.key.startswith("-") and train.key != "-" else train.key
-    common = options_given(part_of(asked, Common)) | options_given(part_of(asked, Reading))
-    common |= {"strict": None, "jobs": None, "scheduler": None}
+    path, common = train.key, input_options(asked)
     if train.record and train.record.target == asked.target:
         del common["target"]
     scoring: dict[str, Any] = {"test": result.test}
@@ -38,13 +33,13 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
     if recipe := winner.strategy.recipe:
         tag = re.sub("[@:/]", "-", winner.strategy.name)
         output = storage.tagged("train.csv" if storage.is_stream(path) else path, tag)
-        command = command_for(recipe.method)
-        making: dict[str, Any] = {"method": None if recipe.method == command else recipe.method}
+        name = command_for(recipe.method)
+        making: dict[str, Any] = {"method": None if recipe.method == name else recipe.method}
         making |= options_given(recipe) | {
             "output": output,
             "assume_train": not train.intact or None,
         }
-        commands.append(_command(command, path, making | common))
+        commands.append(command(name, [path], making | common))
         path, scoring["test"] = output, result.test or "TEST_FILE"
     elif not result.test:  # the same folds again, each tuned on the others
         scoring["folds"] = asked.folds
@@ -59,17 +54,6 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
         "positive": asked.positive,
         "threshold": threshold,
     }
-    commands.append(_command("evaluate", path, scoring | common))
+    commands.append(command("evaluate", [path], scoring | common))
     found = replace(found, reproduce=replace(found.reproduce, commands=commands))
     return replace(result, comparison=found)
-
-
-def _command(name: str, path: str, options: dict[str, Any]) -> str:
-    words = ["balance", name, path]
-    for option, value in options.items():
-        if isinstance(value, bool):
-            words.append(flag_of(option if value else f"no_{option}"))
-        elif value is not None:
-            for one in value if isinstance(value, list) else [value]:
-                words += [flag_of(option), str(one)]
-    return shlex.join(words)

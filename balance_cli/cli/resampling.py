@@ -30,6 +30,7 @@ class ResamplerOptions(CommandOptions, HoldingOut, Resampling):
 
 
 def run(options: ResamplerOptions, session: Session) -> None:
+    from balance_cli.cli.next_steps import to_evaluate
     from balance_cli.operations import guard
     from balance_cli.operations.products import write_products
     from balance_cli.operations.resample import resample
@@ -58,7 +59,12 @@ def run(options: ResamplerOptions, session: Session) -> None:
         name: replace(part, path=part_paths[name]) for name, part in (result.parts or {}).items()
     }
     result = replace(result, outputs=paths, dry_run=options.dry_run, parts=parts or None)
-    session.finish(result, resample_report)
+    trains = [options.file, *paths[:1]] if input.intact and not options.test_out else paths[:1]
+    record = result.products[0].record
+    next_step = (
+        None if options.dry_run else to_evaluate(trains, options.test_out, record, compare=False)
+    )
+    session.finish(result, resample_report, next_step)
 
 
 def _per_bag(path: str | None, bags: int | None) -> list[str]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 import typer
 
 from balance_cli.cli.exits import GATE_MISSED, complain, exit_codes, uninterrupted
-from balance_cli.report.blocks import Block, with_notes
+from balance_cli.report.blocks import Block, Line, with_notes
 from balance_cli.results import Result
 from balance_cli.runtime import remarks, workers
 from balance_cli.settings import RUNNING, Common, Reading, part_of, switch
@@ -42,8 +42,10 @@ class Session:
 
         return self.files.enter_context(open_file(path, part_of(self.options, Reading)))
 
-    def finish(self, result: Result, report: Callable[[Any], list[Block]]) -> None:
-        self.result, self.report = self.said.added_to(result), report
+    def finish(
+        self, result: Result, report: Callable[[Any], list[Block]], next_step: str | None = None
+    ) -> None:
+        self.result, self.report, self.next_step = self.said.added_to(result), report, next_step
 
 
 def run_command(command: Callable[[Any, Session], None], options: CommandOptions) -> None:
@@ -51,15 +53,18 @@ def run_command(command: Callable[[Any, Session], None], options: CommandOptions
     with exit_codes(), remarks.collecting() as said, warnings.catch_warnings():
         from balance_cli.output.staging import staging
         from balance_cli.report.progress import watching
+        from balance_cli.tables import storage
 
         _tame_libraries()
-        data_on_screen = "-" in vars(options).values() and sys.stdout.isatty()
+        data_on_screen = "-" in vars(options).values() and sys.stdout and sys.stdout.isatty()
         with watching(not options.quiet and not data_on_screen) as watch, staging() as area:
             with workers.provided(options, watch), ExitStack() as files:
                 command(options, session := Session(options, said, area, files))
+                area.prepare()
             with uninterrupted():
                 area.publish()
-        _print(session, sys.stderr if area.used_stdout else sys.stdout)
+        with storage.blaming(storage.STDOUT):
+            _print(session, sys.stderr if area.used_stdout else sys.stdout)
     if session.result.missed or (options.strict and session.result.warnings):
         raise typer.Exit(GATE_MISSED)
 
@@ -72,14 +77,15 @@ def _tame_libraries() -> None:
     warnings.showwarning = lambda message, *_: remarks.warn(remarks.first_line(message))
 
 
-def _print(session: Session, stream: TextIO) -> None:
+def _print(session: Session, stream: TextIO | None) -> None:
     result, options = session.result, session.options
-    if options.json:
+    if stream and options.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=stream, flush=True)
-    elif not options.quiet:
+    elif stream and not options.quiet:
         from balance_cli.report.terminal import show
 
-        show(with_notes(session.report(result), result.notes), stream)
+        closing = [Line(f"Next: {session.next_step}", "command")] if session.next_step else []
+        show(with_notes(session.report(result) + closing, result.notes), stream)
     if not (options.json and stream is sys.stderr):  # there they would break the one document
         for warning in result.warnings:
             complain("warning", warning)

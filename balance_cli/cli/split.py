@@ -24,6 +24,7 @@ def split(options: Options, session: Session) -> None:
     Example:
       balance split data.csv -t fraud --train train.csv --test test.csv
     """
+    from balance_cli.cli.next_steps import to_evaluate
     from balance_cli.operations import guard
     from balance_cli.operations.products import write_products
     from balance_cli.operations.split import split
@@ -42,7 +43,12 @@ def split(options: Options, session: Session) -> None:
         os.makedirs(options.out_dir, exist_ok=True)
     write_products(input, [(paths[n], p) for n, p in result.products.items()], session.area)
     parts = {name: replace(part, path=paths[name]) for name, part in result.parts.items()}
-    session.finish(replace(result, parts=parts), split_report)
+    next_step = None
+    if not options.folds:
+        fills_folds = (result.separation.groups or len(input.table)) >= 20
+        train = result.products["train"].record
+        next_step = to_evaluate([paths["train"]], paths["test"], train, compare=fills_folds)
+    session.finish(replace(result, parts=parts), split_report, next_step)
 
 
 def _part_paths(to: Options) -> dict[str, str]:

@@ -15,14 +15,8 @@ from balance_cli.schema.identity import first_twins
 from balance_cli.schema.labels import UNLABELLED, Labels, read_labels
 from balance_cli.schema.profile import profiles
 from balance_cli.schema.records import Schema
-from balance_cli.schema.roles import (
-    FEATURE_ROLES,
-    Assignment,
-    Column,
-    Role,
-    describe_columns,
-    learn_roles,
-)
+from balance_cli.schema.roles import Column, describe_columns, learn_roles
+from balance_cli.schema.rules import FEATURE_ROLES, Assignment, Role
 from balance_cli.settings import Common, part_of
 from balance_cli.tables.names import find_column, find_columns
 from balance_cli.tables.table import Table

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from balance_cli.errors import InputError, LeakError, UsageError
-from balance_cli.operations.inputs import Input
+from balance_cli.operations.inputs import Input, record_of
 from balance_cli.runtime.remarks import warn
 from balance_cli.schema.records import SUFFIX, read_record
 from balance_cli.tables import storage
@@ -113,14 +113,14 @@ def allow_outputs(inputs: Sequence[str], outputs: Sequence[tuple[str, str]]) -> 
     for purpose, path in outputs:
         if storage.is_stream(path) or not storage.exists(path):
             continue
-        record = read_record(path)
+        record = record_of(path)
         if record and record.held_out and purpose not in (record.role, "test"):
             raise LeakError(
                 f"{path} is {_KIND[record.role]} file, and this would replace it.",
                 "Choose another name, or delete it first.",
             )
         has_content = storage.info(path).is_file and storage.info(path).size
-        if purpose in ("test", "valid") and has_content and not record:
+        if purpose in ("test", "valid") and has_content and not read_record(path):
             raise LeakError(
                 f"{path} exists and has no record: it may be your only test set.",
                 "Choose another name, or delete it first.",
@@ -136,6 +136,10 @@ def warn_of_leftover(path: str) -> None:
 def _refuse_collision(path: str, inputs: Sequence[str], earlier: Sequence[str]) -> None:
     if not path or path.endswith(SUFFIX):
         raise UsageError(f'"{path}" cannot name an output.', "Choose another name.")
+    if storage.is_bucket(path):
+        raise UsageError(
+            f"{path} is a whole bucket.", "Name an output inside one: s3://BUCKET/NAME/"
+        )
     if storage.is_stdout(path) and any(map(storage.is_stdout, earlier)):
         raise UsageError("only one output can go to standard output.", "Name a file for the rest.")
     if storage.is_stream(path):

@@ -1,11 +1,13 @@
 """A table together with its record, from a file or from memory."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from balance_cli.errors import InputError
 from balance_cli.runtime.workers import warn_on_cluster
-from balance_cli.schema.records import Record, read_record, record_path, records_near
+from balance_cli.schema.records import Record, read_record, record_path, records_beside
 from balance_cli.settings import Reading, options_given
 from balance_cli.tables.opening import OpenFile
 from balance_cli.tables.table import Table
@@ -43,12 +45,10 @@ class Input:
 @contextmanager
 def open_file(path: str, reading: Reading) -> Iterator[Input]:
     """The block fails if the file changes before it ends."""
-    record, where = read_record(path), record_path(path)
     with ExitStack() as stack:
         file = OpenFile(path, stack)
         try:
-            if not record or record.hash not in file.hashes():
-                where, record = next(iter(records_near(path, file.hashes)), (where, record))
+            where, record = _find_record(file)
             if record:
                 reading = with_recorded(reading, record, intact=record.hash in file.hashes())
             table = file.table(reading)
@@ -59,6 +59,34 @@ def open_file(path: str, reading: Reading) -> Iterator[Input]:
             file.check_unchanged()  # the likelier cause of whatever went wrong
             raise
         file.check_unchanged()
+
+
+def record_of(path: str) -> Record | None:
+    """The record under this file's name or, if it was renamed, under its old one."""
+    if (record := read_record(path)) or not os.path.isfile(path):
+        return record
+    with ExitStack() as stack, suppress(InputError, OSError):  # it need not be a table
+        return _find_record(OpenFile(path, stack))[1]
+    return None
+
+
+def _find_record(file: OpenFile) -> tuple[str, Record | None]:
+    where, record = record_path(file.path), read_record(file.path)
+    if record and record.hash not in file.hashes():
+        file.allow_other_line_ends()
+    if record and record.hash in file.hashes():
+        return where, record
+    return _moved_record(file) or (where, record)
+
+
+def _moved_record(file: OpenFile) -> tuple[str, Record] | None:
+    """Another name's record of this very content; first one whose own file has gone."""
+    found = sorted(records_beside(file.path, file.hashes), key=lambda pair: os.path.exists(pair[0]))
+    for owner, record in found:
+        # A resampler that changed nothing wrote its source's bytes, which stay a source.
+        if record.hash in file.hashes() and record.origin not in file.hashes():
+            return record_path(owner), record
+    return None
 
 
 def with_recorded(reading: Reading, record: Record, intact: bool) -> Reading:

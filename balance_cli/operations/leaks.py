@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from balance_cli.errors import LeakError
+from balance_cli.operations.clues import suspects
 from balance_cli.operations.dataset import Dataset
-from balance_cli.operations.separation import suspects
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted
 from balance_cli.sampling.arrays import Codes, Mask, Rows, among, every_row, where
@@ -68,10 +68,12 @@ def unseen_rows(
         _leave_out("entity", group, in_train & ~seen, f"whose {group} is in train too")
         seen |= in_train
     if np.count_nonzero(test.labels.take(~seen).counts) < 2 and seen.any():
+        held = f"the {group} of " if group else ""
+        how = "by that --group" if group else "from rows that have not been resampled"
         raise LeakError(
-            f"train holds {seen.sum():,} of the {len(seen):,} rows of {test.input.name}, which "
-            "leaves no two classes to score.",
-            "Make the two with `balance split`, from rows that have not been resampled.",
+            f"train holds {held}{seen.sum():,} of the {len(seen):,} rows of {test.input.name}, "
+            "which leaves no two classes to score.",
+            f"Make the two with `balance split`, {how}.",
         )
     if not asked.no_group:
         report_kinship(trains[0], test, ~seen)
@@ -89,7 +91,7 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
     how, names = train.settled, matching_columns(train.table, test.table)
     if how.time or not scored.any():
         return
-    ids, dates = ([name for name in kind if name in names] for kind in suspects(train))
+    ids, dates, series = ([name for name in kind if name in names] for kind in suspects(train))
     labels = np.concatenate([train.labels.codes, _labels_as(train, test)[scored]])
     in_train = every_row(len(labels)) < len(train.table)
 
@@ -97,8 +99,12 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
         return np.concatenate([read(train.table, name), read(test.table, names[name])[scored]])
 
     tested, trained = test.input.name, train.input.name
+    keyed = {
+        name: both(lambda table, column: identity.row_keys(table, [column]), name)
+        for name in ([*ids, *series] if dates else ids)
+    }
     for name in ids:
-        keys = both(lambda table, column: identity.row_keys(table, [column]), name)
+        keys = keyed[name]
         if kinship.entity_leak(name, train.rough_roles[name].role, keys, labels, in_train):
             rows = int((among(keys[~in_train], keys[in_train]) & (keys[~in_train] != 0)).sum())
             message = (
@@ -106,13 +112,13 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
                 "share their label, so scores will flatter. Split again, with --group."
             )
             found_leak(Leak("entity", name, "reported", message, rows))
-    for name in dates:
-        if kinship.time_leak(both(loose_times, name), labels, in_train):
-            message = (
-                f"Rows of {tested} lie close in {name} to rows of {trained} with the same label, "
-                "so scores will flatter. Split again; to forecast, with --time."
-            )
-            found_leak(Leak("time", name, "reported", message))
+    times = {name: both(loose_times, name) for name in dates}
+    for name in kinship.time_leaks(times, labels, list(keyed.values()), in_train):
+        message = (
+            f"Rows of {tested} lie close in {name} to rows of {trained} with the same label, "
+            "so scores will flatter. Split again; to forecast, with --time."
+        )
+        found_leak(Leak("time", name, "reported", message))
 
 
 def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:
@@ -120,7 +126,7 @@ def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:
     roles, data = train.schema.roles, train
     if train.input.purpose == "resampled" and tests:
         data = tests[0]
-        roles = {name: role for name, role in roles.items() if name in data.table.columns}
+        roles = {name: roles[name] for name in data.table.columns if name in roles}
     entity = train.settled.group if train.settled.group in roles else None
     for name, how in find_giveaways(data.table, roles, data.labels.codes, entity).items():
         message = (

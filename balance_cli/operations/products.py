@@ -8,6 +8,7 @@ from balance_cli.output.apply import write_outputs
 from balance_cli.output.new_rows import Output
 from balance_cli.output.sinks import writes_parquet
 from balance_cli.output.staging import Staging, Turn
+from balance_cli.output.text import TextForm
 from balance_cli.runtime.workers import warn_on_cluster
 from balance_cli.schema.records import Record, record_path
 from balance_cli.settings import Reading
@@ -52,5 +53,7 @@ def _reading_for(source: Source, path: str) -> Reading:
     reading = source.reading
     if not source.layout or writes_parquet(path, source):
         return Reading(na=reading.na, exact_labels=reading.exact_labels)
+    if not TextForm.of(source, storage.suffixes(path).format.lower()).verbatim:
+        reading = replace(reading, quote=None, escape=None)
     unusual_sep = None if source.layout.dialect.sep in ",;\t|" else reading.sep
     return replace(reading, sep=unusual_sep, skip_rows=None, units_row=None, totals_row=None)

@@ -19,7 +19,8 @@ from balance_cli.sampling.features import Features
 from balance_cli.schema.encoding import Encoding, load_features
 from balance_cli.schema.identity import row_groups
 from balance_cli.schema.labels import Labels
-from balance_cli.schema.roles import FEATURE_ROLES, Column
+from balance_cli.schema.roles import Column
+from balance_cli.schema.rules import FEATURE_ROLES
 from balance_cli.settings import Evaluating, Separating, part_of
 from balance_cli.tables.arrow import texts
 from balance_cli.tables.cells import read_cells

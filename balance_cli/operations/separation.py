@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from balance_cli.errors import UsageError
+from balance_cli.operations.clues import Clues, gather_clues
 from balance_cli.operations.dataset import Dataset
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
 from balance_cli.sampling.arrays import Floats, Keys, Mask, Rows, every_row, first_equal, where
-from balance_cli.sampling.splits.chronological import stretches
+from balance_cli.sampling.splits.chronological import filled_if_in_order, stretches
 from balance_cli.sampling.splits.units import confined_classes, linked, without_natural_repeats
 from balance_cli.schema import identity, kinship, twins
-from balance_cli.schema.roles import Assignment, sample_of
-from balance_cli.schema.times import loose_times, quick_times
+from balance_cli.schema.rules import Assignment
 from balance_cli.settings import Separating
 from balance_cli.tables.names import find_column, folded
 
 STRETCHES = 20
 STRETCHES_PER_PART = 4
+MAX_UNDATED = 0.02
 MAX_STRAYS = 0.25  # of the rows may lie outside the stretch that their unit is in
 
 
@@ -31,15 +31,6 @@ class Repeats:
     repeats: int
     together: int
     spread: int
-
-
-@dataclass(frozen=True)
-class Clues:
-    """What one pass over the table says about rows that belong together."""
-
-    twin: Rows  # each row's first twin
-    ids: dict[str, Keys]  # columns that may name an entity
-    times: dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -76,7 +67,7 @@ def following(data: Dataset, asked: Separating) -> Dataset:
 
 def find_units(data: Dataset, shares: Sequence[Fraction]) -> Units:
     """Each finding is judged on what the earlier ones leave, so that none is counted twice."""
-    how, clues = data.settled, _clues(data)
+    how, clues = data.settled, gather_clues(data)
     units = Units(data, every_row(len(data.table)))
     if how.group:
         units = replace(units, first=_groups(data, how.group))
@@ -92,40 +83,35 @@ def find_units(data: Dataset, shares: Sequence[Fraction]) -> Units:
             break
         units = _with_entity(units, column)
         del loose_ids[column]
-    rows = units.leaders
-    aucs = {n: kinship.time_leak(t[rows], data.labels.codes[rows]) for n, t in clues.times.items()}
-    if any(aucs.values()):
-        column = max(aucs, key=aucs.__getitem__)
-        count = max(STRETCHES, STRETCHES_PER_PART * len(shares))
-        units = _with_stretches(units, column, clues.times[column], count, len(shares))
+    if found := _leaking_time(units, clues):
+        column, placed = found
+        units = _with_stretches(units, column, clues.times[column], placed, len(shares))
     return replace(units, loose_ids=loose_ids)
 
 
-def suspects(data: Dataset) -> tuple[list[str], list[str]]:
-    """The columns that may name an entity, and those that hold times."""
-    roles, sample = data.rough_roles, sample_of(data.table)
-    categories = [name for name, (role, _) in roles.items() if role == "category"]
-    levels = identity.count_distinct(sample, categories)
-    ids = [n for n, a in roles.items() if kinship.may_be_entity(n, a, levels.get(n, 0))]
-    dates = [name for name, (role, _) in roles.items() if role == "date"]
-    return [name for name in ids if name != data.settled.group], dates
+def _leaking_time(units: Units, clues: Clues) -> tuple[str, Floats] | None:
+    """The column in which neighbours tell most, and for each row its unit's time in it."""
+    rows, labels = units.leaders, units.data.labels.codes
+    series = [keys[rows[: len(keys)]] for keys in clues.series] if clues.times else []
+    best, found = 0.0, None
+    # A copy may bear the time of its import, so a unit's own is its first row's or its earliest.
+    for place in (_first_time,) if rows.all() else (_first_time, _earliest_time):
+        placed = {n: place(units.first, filled_if_in_order(t)) for n, t in clues.times.items()}
+        aucs = kinship.time_leaks({n: t[rows] for n, t in placed.items()}, labels[rows], series)
+        for name, auc in aucs.items():
+            if auc > best:
+                best, found = auc, (name, placed[name])
+    return found
 
 
-def _clues(data: Dataset) -> Clues:
-    table, reading = data.table, data.table.source.reading
-    ids, dates = ([], []) if data.settled.no_group else suspects(data)
-    telling = twins.telling_columns(data.rough_roles) or table.columns
-    probe = identity.probe_columns(table, telling, len(table))
-    jobs: list[tuple[Any, list[str]]] = [(partial(identity.keys_of, reading), probe)]
-    jobs += [(partial(identity.quick_keys, reading), [name]) for name in ids]
-    jobs += [(partial(quick_times, reading), [name]) for name in dates]
-    probed, *rest = table.map_each(jobs, "Comparing rows")
-    times = {
-        name: loose_times(table, name) if any(p is None for p in parts) else np.concatenate(parts)
-        for name, parts in zip(dates, rest[len(ids) :], strict=True)
-    }
-    twin = identity.first_twins(table, telling, np.concatenate(probed), probe)
-    return Clues(twin, dict(zip(ids, map(np.concatenate, rest), strict=False)), times)
+def _first_time(first: Rows, times: Floats) -> Floats:
+    return times[first]
+
+
+def _earliest_time(first: Rows, times: Floats) -> Floats:
+    earliest = np.full(len(times), np.nan)
+    np.fmin.at(earliest, first, times)
+    return earliest[first]
 
 
 def _groups(data: Dataset, column: str) -> Rows:
@@ -159,7 +145,7 @@ def _with_twins(units: Units, twin: Rows, held_share: Fraction) -> Units:
         kept = np.minimum(kept, without_natural_repeats(same, labels, held_share))
     together = int(np.count_nonzero(kept != single))
     if leaks:
-        message = f"Kept {counted(together, 'row')} with an identical one, ids and dates aside."
+        message = f"Rows identical but for ids and dates stay on one side ({together:,} repeats)."
         found_leak(Leak("twins", None, "kept together", message, together))
     return replace(units, first=kept, repeats=Repeats(repeats, together, repeats - together))
 
@@ -170,7 +156,10 @@ def _with_entity(units: Units, column: str) -> Units:
         data = data.settling({column: Assignment("id", "its rows share their label")})
     if data.settled.group:
         return _joined(replace(units, data=data), groups, "entity", column, f"Rows of one {column}")
-    message = f"Rows of one {column} share their label, so each stays on one side (see --no-group)."
+    message = (
+        f"Rows of one {column} share their label, so each stays on one side, "
+        "and it is no feature (see --no-group)."
+    )
     found_leak(Leak("entity", column, "kept together", message))
     grouped = replace(
         units, data=replace(data, settled=replace(data.settled, group=column)), first=groups
@@ -190,12 +179,12 @@ def _joined(units: Units, links: Rows, kind: LeakKind, column: str | None, subje
     return replace(units, first=first)
 
 
-def _with_stretches(units: Units, column: str, times: Floats, count: int, parts: int) -> Units:
-    stretch = stretches(times, units.data.labels.codes, count)
-    # A unit stays whole, in the stretch of its first row.
-    first = first_equal(stretch[units.first])
-    first = np.where(np.isnan(times[units.first]), units.first, first)
-    strays = (stretch != stretch[units.first]).mean()
+def _with_stretches(units: Units, column: str, times: Floats, placed: Floats, parts: int) -> Units:
+    count = max(STRETCHES, STRETCHES_PER_PART * parts)
+    stretch = stretches(placed, units.data.labels.codes, count)
+    first = np.where(np.isnan(placed), units.first, first_equal(stretch))
+    astray = abs(times - placed) > (np.nanmax(placed) - np.nanmin(placed)) / count
+    strays = astray.mean() if units.data.settled.group else 0  # a twin adds nothing new
     finding = f"Rows close in {column} share their label"
     if strays > MAX_STRAYS or stretch.max() + 1 < parts or _too_coarse(units, first):
         message = f"{finding}, but stretches of time cannot stay whole. Try --time."
@@ -206,6 +195,9 @@ def _with_stretches(units: Units, column: str, times: Floats, count: int, parts:
         "To forecast, pass --time."
     )
     found_leak(Leak("time", column, "kept together", message))
+    if (undated := int(np.isnan(placed).sum())) > MAX_UNDATED * len(placed):
+        message = f"{counted(undated, 'row')} with no {column} fit no stretch: scores may flatter."
+        found_leak(Leak("time", column, "reported", message, undated))
     return replace(units, first=first)
 
 

@@ -16,7 +16,7 @@ from balance_cli.sampling.arrays import Rows
 from balance_cli.sampling.plan import Plan
 from balance_cli.schema.identity import fingerprint
 from balance_cli.schema.records import Record, Schema, Split
-from balance_cli.schema.roles import UNIQUE
+from balance_cli.schema.rules import UNIQUE
 from balance_cli.settings import Separating, Splitting, not_with, part_of
 
 

@@ -3,14 +3,16 @@
 import codecs
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from balance_cli.errors import UsageError
+from balance_cli.output.buckets import Upload
 from balance_cli.output.staging import HashedFile, Staging
 from balance_cli.output.text import TextForm
 from balance_cli.output.typed import TypedForm
@@ -25,7 +27,10 @@ Prepare = Callable[[int, pa.Table], Any]  # takes the batch's place in the outpu
 
 ROW_GROUP_BYTES = 32 << 20
 PART_BYTES = 256 << 20
-UNWRITABLE = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".xz")
+UNWRITABLE = (
+    ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".feather", ".arrow", ".orc", ".avro",
+    ".zip", ".xz", ".lzma", ".7z", ".br", ".snappy", ".z", ".tar", ".tgz", ".rar", ".lzo",
+)  # fmt: skip
 
 
 class Sink(Protocol):
@@ -42,7 +47,7 @@ def writes_parquet(path: str, source: Source) -> bool:
     """The suffix decides; with an unfamiliar one, the source's format stands. A pipe is CSV."""
     suffix = storage.suffixes(path).format.lower()
     is_parquet = suffix in storage.PARQUET_SUFFIXES
-    if suffix in UNWRITABLE or (is_parquet and storage.codec_of(path)):
+    if suffix in UNWRITABLE or (is_parquet and storage.codec_of(path) == "bz2"):
         raise UsageError(
             f"balance cannot write {path}.",
             "End the name in .csv, .tsv or .parquet; CSV may add .gz, .bz2 or .zst.",
@@ -57,7 +62,10 @@ def writes_parquet(path: str, source: Source) -> bool:
 
 def form_for(path: str, whole_table: Table, target: str | None) -> Form:
     if writes_parquet(path, whole_table.source):
-        return TypedForm.of(whole_table, target)
+        form = TypedForm.of(whole_table, target)
+        codec = storage.codec_of(path)  # as pandas names them: x.parquet.gz is gzip inside
+        return replace(form, options=form.options | {"compression": codec}) if codec else form
+    whole_table.source.writer_options(as_parquet=False)
     return TextForm.of(whole_table.source, storage.suffixes(path).format.lower())
 
 
@@ -65,7 +73,7 @@ def open_sink(path: str, form: Form, area: Staging) -> Sink:
     if isinstance(form, TextForm):
         return CsvSink(area.file(path), form, storage.codec_of(path))
     if storage.is_folder(path):
-        return (WorkerPartsSink if on_cluster() else PartsSink)(area.folder(path), form)
+        return (WorkerPartsSink if on_cluster() else PartsSink)(area, area.folder(path), form)
     return ParquetSink(area.file(path), form)
 
 
@@ -129,7 +137,7 @@ class ParquetSink:
             pa.PythonFile(self.file, "w"),
             self.form.schema,
             use_dictionary=[name for name in rows.column_names if _repeats(rows.column(name))],
-            use_deprecated_int96_timestamps=self.form.int96,
+            **self.form.options,
         )
         if rows.num_rows:
             self.writer.write_table(rows, row_group_size=rows.num_rows)
@@ -155,15 +163,11 @@ def _part_name(place: int) -> str:
     return f"part-{place:06d}.parquet"
 
 
-def _open_part(path: str, form: TypedForm) -> ParquetSink:
-    return ParquetSink(HashedFile(path, storage.open_write(path)), form)
-
-
 class PartsSink:
     """A directory of Parquet parts."""
 
-    def __init__(self, folder: str, form: TypedForm) -> None:
-        self.folder, self.form = folder, form
+    def __init__(self, area: Staging, folder: str, form: TypedForm) -> None:
+        self.area, self.folder, self.form = area, folder, form
         self.hashes: dict[str, str] = {}
         self.part: ParquetSink | None = None
 
@@ -173,7 +177,7 @@ class PartsSink:
 
     def write(self, prepared: Any) -> None:
         name = _part_name(len(self.hashes))
-        self.part = self.part or _open_part(f"{self.folder}/{name}", self.form)
+        self.part = self.part or ParquetSink(self.area.part(self.folder, name), self.form)
         self.part.write(prepared)
         if self.part.written_bytes >= PART_BYTES:
             self.hashes[name], self.part = self.part.finish(), None
@@ -181,10 +185,11 @@ class PartsSink:
     def finish(self) -> str:
         if self.part:
             self.hashes[_part_name(len(self.hashes))] = self.part.finish()
-        for stray in storage.files_under(self.folder).keys() - self.hashes.keys():
-            storage.remove(f"{self.folder}/{stray}")  # left by a worker that died
-        with storage.open_write(f"{self.folder}/{storage.PARTS_LIST}") as parts_list:
-            parts_list.write("".join(f"{name}\n" for name in self.hashes).encode())
+        for stray in [] if storage.is_remote(self.folder) else Path(self.folder).glob(".*.tmp"):
+            stray.unlink()  # left by a worker that died
+        parts_list = self.area.part(self.folder, storage.PARTS_LIST)
+        parts_list.write("".join(f"{name}\n" for name in self.hashes).encode())
+        parts_list.close()
         return storage.hash_parts(self.hashes.items())
 
 
@@ -196,15 +201,21 @@ class WorkerPartsSink(PartsSink):
         return partial(_write_part, self.folder, self.form)
 
     def write(self, prepared: Any) -> None:
-        name, content_hash = prepared
+        name, content_hash, upload = prepared
         self.hashes[name] = content_hash
+        if upload:
+            self.area.adopt(upload)
 
 
-def _write_part(folder: str, form: TypedForm, place: int, rows: pa.Table) -> tuple[str, str]:
-    # A task may run twice, even at the same time, so it renames its part into place.
-    temporary = f"{folder}/.{os.urandom(6).hex()}.tmp"
-    sink = _open_part(temporary, form)
+def _write_part(
+    folder: str, form: TypedForm, place: int, rows: pa.Table
+) -> tuple[str, str, Upload | None]:
+    # A task may run twice, even at the same time, so a part gets its name only once it is whole.
+    path, temporary = f"{folder}/{_part_name(place)}", f"{folder}/.{os.urandom(6).hex()}.tmp"
+    upload = Upload(path).start() if storage.is_remote(folder) else None
+    sink = ParquetSink(HashedFile(path, upload or open(temporary, "wb")), form)  # noqa: SIM115
     sink.write(rows)
     content_hash = sink.finish()
-    storage.move(temporary, f"{folder}/{_part_name(place)}")
-    return _part_name(place), content_hash
+    if not upload:
+        os.replace(temporary, path)
+    return _part_name(place), content_hash, upload

@@ -1,4 +1,4 @@
-"""Outputs are written under temporary names, then all renamed into place together."""
+"""Outputs are written out of sight, and then all put into place together."""
 
 import os
 import shutil
@@ -11,12 +11,14 @@ from typing import Any
 
 from xxhash import xxh3_128
 
+from balance_cli.errors import InputError
+from balance_cli.output import buckets
 from balance_cli.schema.records import record_path
 from balance_cli.tables import storage
 
 
 class Turn(IntEnum):
-    """The order of renames. A kill between two of them leaves records that disagree."""
+    """The order of publishing. A kill between two steps leaves records that disagree."""
 
     EARLY_RECORD = 0
     DATA = 1
@@ -33,73 +35,106 @@ class HashedFile:
     def write(self, data: Any, content: Any = None) -> None:
         """`content` is what compressed data holds."""
         self._hasher.update(data if content is None else content)
-        with self._named_errors():
+        with storage.blaming(self.name):
             self._stream.write(data)
 
     def close(self) -> None:
         self.closed = True
-        with self._named_errors():
-            (self._stream.flush if self._stream is sys.stdout.buffer else self._stream.close)()
+        with storage.blaming(self.name):
+            (self._stream.flush if self.name == storage.STDOUT else self._stream.close)()
 
     @property
     def hash(self) -> str:
         return storage.spelled_hash(self._hasher)
-
-    @contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            error.filename = self.name
-            raise
 
 
 @dataclass
 class Staging:
     """Nothing that it hands out has its final name until `publish`."""
 
-    _staged: list[tuple[Turn, str, str]] = field(default_factory=list)
     used_stdout: bool = False
+    _renames: list[tuple[Turn, str, str]] = field(default_factory=list)
+    _steps: list[tuple[Turn, str, buckets.Upload | None]] = field(default_factory=list)  # in S3
+    _bucket_folders: list[str] = field(default_factory=list)
+    _old: dict[str, buckets.Upload] | None = None
 
     def file(self, path: str, turn: Turn = Turn.DATA) -> HashedFile:
         if storage.is_stdout(path):
+            if sys.stdout is None:
+                raise InputError(f"{storage.STDOUT} is closed.", "Name a file.")
             self.used_stdout = True
-            return HashedFile("standard output", sys.stdout.buffer)
-        where = path if storage.is_stream(path) else self._stage(path, turn)
-        try:
-            return HashedFile(path, storage.open_write(where))
-        except OSError as error:
-            error.filename = path
-            raise
+            return HashedFile(storage.STDOUT, sys.stdout.buffer)
+        if storage.is_remote(path):
+            self.adopt(upload := buckets.Upload(path), turn)
+            return HashedFile(path, upload.start())
+        with storage.blaming(path):
+            if storage.is_stream(path):
+                return HashedFile(path, open(path, "wb"))
+            stream = open(temporary := self._stage(path, turn), "wb")  # noqa: SIM115
+            _inherit_access(path, temporary)
+            return HashedFile(path, stream)
 
     def write(self, path: str, content: bytes, turn: Turn = Turn.DATA) -> None:
         file = self.file(path, turn)
         file.write(content)
         file.close()
 
+    def adopt(self, upload: buckets.Upload, turn: Turn = Turn.DATA) -> None:
+        self._steps.append((turn, upload.path, upload))
+
     def folder(self, path: str) -> str:
-        temporary = self._stage(path, Turn.DATA)
-        if not storage.is_remote(path):
-            os.mkdir(temporary)
+        """Where its parts are to be written. In a bucket, that is the folder itself."""
+        if storage.is_remote(path):
+            self._bucket_folders.append(folder := storage.resolved(path))
+            return folder
+        os.mkdir(temporary := self._stage(path, Turn.DATA))
+        _inherit_access(path, temporary)
         return temporary
+
+    def part(self, folder: str, name: str) -> HashedFile:
+        path = f"{folder}/{name}"
+        return self.file(path) if storage.is_remote(path) else HashedFile(path, open(path, "wb"))
 
     def _stage(self, path: str, turn: Turn) -> str:
         final = storage.resolved(path)
-        folder, _, name = final.rpartition("/")
+        folder, name = os.path.split(final)
         storage.require_parent(path)
-        temporary = f"{folder}/.{name[:40]}.{os.urandom(6).hex()}.tmp"
-        self._staged.append((turn, temporary, final))
+        temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
+        self._renames.append((turn, temporary, final))
         return temporary
 
+    def prepare(self) -> None:
+        """The slow part of publishing, which changes nothing yet."""
+        if self._old is not None:
+            return
+        written = {path for _, path, _ in self._steps}
+        for folder in self._bucket_folders:
+            # A folder is complete only while it has its record.
+            if storage.exists(record := record_path(folder)):
+                self._steps.append((Turn.EARLY_RECORD, record, None))
+            present = (f"{folder}/{name}" for name in storage.files_under(folder))
+            self._steps += [(Turn.DATA, path, None) for path in present if path not in written]
+        self._old = {}
+        buckets.keep_old(list({path for _, path, _ in self._steps}), self._old)
+
     def publish(self) -> None:
-        for _, temporary, final in sorted(self._staged, key=lambda item: item[0]):
-            (_swap_folder if storage.is_folder(temporary) else storage.move)(temporary, final)
-        self._staged.clear()
+        self.prepare()
+        steps = sorted(self._steps, key=lambda step: step[0])
+        buckets.publish([(path, upload) for _, path, upload in steps], self._old or {})
+        for _, temporary, final in sorted(self._renames):
+            (_swap_folder if os.path.isdir(temporary) else os.replace)(temporary, final)
+        self._steps, self._renames = [], []
 
     def discard(self) -> None:
-        for _, temporary, _ in self._staged:
+        for _, temporary, _ in self._renames:
             with suppress(OSError):
-                storage.remove(temporary)
+                (shutil.rmtree if os.path.isdir(temporary) else os.remove)(temporary)
+        uploads = [upload for _, _, upload in self._steps if upload] + [*(self._old or {}).values()]
+        for upload in uploads:
+            upload.abort()
+        for folder in self._bucket_folders:
+            for upload in buckets.open_uploads(folder):
+                upload.abort()
 
 
 @contextmanager
@@ -113,19 +148,17 @@ def staging() -> Iterator[Staging]:
         area.discard()
 
 
+def _inherit_access(old: str, new: str) -> None:
+    """Before anything is written, so that a private file is never readable."""
+    if os.path.exists(old) and os.path.isdir(old) == os.path.isdir(new):
+        with suppress(OSError):  # only a member may give a file to a group
+            shutil.chown(new, group=os.stat(old).st_gid)
+        shutil.copymode(old, new)
+
+
 def _swap_folder(temporary: str, final: str) -> None:
-    if not storage.is_remote(final):
-        if replaces := os.path.exists(final):
-            os.rename(final, temporary + ".old")
-        os.rename(temporary, final)
-        if replaces:
-            shutil.rmtree(temporary + ".old")
-        return
-    # A bucket cannot rename a folder. The list of parts goes in first, so that a half-moved
-    # folder is known to be incomplete, and the record that marks it complete follows last.
-    storage.remove(record_path(final))
-    for name in storage.files_under(final).keys() - {storage.PARTS_LIST}:
-        storage.remove(f"{final}/{name}")
-    for name in sorted(storage.files_under(temporary), key=lambda name: name != storage.PARTS_LIST):
-        storage.move(f"{temporary}/{name}", f"{final}/{name}")
-    storage.remove(temporary)
+    if replaces := os.path.exists(final):
+        os.rename(final, temporary + ".old")
+    os.rename(temporary, final)
+    if replaces:
+        shutil.rmtree(temporary + ".old")

@@ -1,5 +1,6 @@
 """Rows on their way to CSV. From CSV with the same separator, they are the source's own bytes."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,17 @@ import pyarrow.compute as pc
 from balance_cli.sampling.arrays import Counts, Floats
 from balance_cli.schema.encoding import ticks_per_unit
 from balance_cli.schema.roles import Column
-from balance_cli.tables.arrow import as_text, from_numpy, over_bytes, raw_text, text, texts, whole
+from balance_cli.tables.arrow import (
+    as_text,
+    extension_name,
+    from_numpy,
+    over_bytes,
+    raw_text,
+    text,
+    texts,
+    to_numpy,
+    whole,
+)
 from balance_cli.tables.csv.source import CsvPiece
 from balance_cli.tables.csv.tokens import Dialect
 from balance_cli.tables.storage import suffixes
@@ -54,6 +65,25 @@ def _with_point(scaled: Counts, decimals: int) -> pa.Array:
     digits[point] = ord(".")
     digits[point - 1] -= whole_part == 0
     return over_bytes(digits, offsets)
+
+
+def _with_unit(field: pa.Field, column: pa.Array) -> pa.Array:
+    """Periods and durations as pandas spells them, where Arrow would give a bare count."""
+    if extension_name(field) != "pandas.period" and not pa.types.is_duration(field.type):
+        return column
+    import pandas as pd
+
+    if pa.types.is_duration(field.type):
+        values = column.to_pandas()
+    else:
+        stored = (
+            field.type.__arrow_ext_serialize__()
+            if hasattr(column, "storage")
+            else field.metadata[b"ARROW:extension:metadata"]
+        )
+        ordinals = to_numpy(getattr(column, "storage", column), np.int64, pd.NaT.value)
+        values = pd.PeriodIndex.from_ordinals(ordinals, freq=json.loads(stored)["freq"])
+    return texts("" if value is pd.NaT else str(value) for value in values)
 
 
 @dataclass(frozen=True)
@@ -101,7 +131,8 @@ class TextForm:
             cells = part.piece.grid(part.rows).raw(columns)
         else:
             values = part.read([self.columns[index] for index in columns])
-            cells = [self._quoted(whole(column)) for column in values.columns]
+            pairs = zip(values.schema, values.columns, strict=True)
+            cells = [self._quoted(_with_unit(field, whole(column))) for field, column in pairs]
         return pa.Table.from_arrays(cells, list(map(str, columns)))
 
     def _quoted(self, column: pa.Array) -> pa.Array:
@@ -130,7 +161,8 @@ class TextForm:
         cells = spell_numbers(column, ticks, style.decimals)
         if self.decimal != ".":
             cells = pc.replace_substring(cells, ".", self.decimal)
-        quote = '"' if self.decimal == self.dialect.sep and '"' not in style.before else ""
+        needs_quotes = self.decimal == self.dialect.sep and '"' not in style.before
+        quote = self.dialect.quote if needs_quotes else ""
         if style.before or style.after or quote:
             before, after = text(style.before + quote), text(quote + style.after)
             cells = pc.binary_join_element_wise(before, cells, after, text(""))

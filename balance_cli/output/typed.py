@@ -1,7 +1,8 @@
 """Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,13 +23,13 @@ from balance_cli.tables.table import Selection, Table
 class TypedForm:
     schema: pa.Schema
     csv_reading: Reading | None = None
-    int96: bool = False  # timestamps stay as Spark and Impala stored them
+    options: dict[str, Any] = field(default_factory=dict)  # for Parquet's writer
 
     @staticmethod
     def of(table: Table, target: str | None) -> "TypedForm":
         source = table.source
         if not source.layout:
-            return TypedForm(source.schema, int96=source.int96)
+            return TypedForm(source.schema, options=source.writer_options(as_parquet=True))
         found = profiles(table, table.columns)
         kinds = {name: _type_for(name, profile) for name, profile in found.items()}
         if target and source.reading.exact_labels:
@@ -40,7 +41,7 @@ class TypedForm:
 
     def cells(self, part: Selection, columns: Sequence[int]) -> pa.Table:
         fields = [self.schema.field(index) for index in columns]
-        table = part.read([field.name for field in fields])
+        table = part.read([f.name for f in fields])
         if (reading := self.csv_reading) is None:
             return table
         cells = [

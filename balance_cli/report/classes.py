@@ -1,6 +1,5 @@
 """Reports about class counts: inspect, split and the resamplers."""
 
-import shlex
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
@@ -73,11 +72,7 @@ def inspect_report(result: "Inspection") -> list[Block]:
             rows = [[name, c.role, c.why, f"{c.missing:,}"] for name, c in file.columns.items()]
             blocks.append(Line(f"Columns of {path}", "heading"))
             blocks.append(TextTable(["column", "role", "why", "missing"], rows, "lll"))
-    (path, file), *others = files.items()
-    if others or file.role or not file.ratio:
-        return blocks
-    bins = ["--bins=" + ",".join(f"{edge:.12g}" for edge in file.bins)] if file.bins else []
-    return blocks + _next("split", path, "-t", file.target, *bins)
+    return blocks
 
 
 def _how_split(how: "Separation", leaks: list[Leak]) -> list[Block]:
@@ -97,12 +92,6 @@ def _how_split(how: "Separation", leaks: list[Leak]) -> list[Block]:
     ]
 
 
-def _next(*words: str) -> list[Block]:
-    if any(word == "-" or word.startswith("/dev/") for word in words):
-        return []
-    return [Line(f"Next: balance {shlex.join(words)}", "command")]
-
-
 def split_report(result: "SplitResult") -> list[Block]:
     blocks = [
         Line(f"Split {result.file} by {result.target}", "heading"),
@@ -112,8 +101,7 @@ def split_report(result: "SplitResult") -> list[Block]:
     paths = [str(part.path) for part in result.parts.values()]
     if "test" not in result.parts:
         return [*blocks, Line(f"Wrote {len(paths)} files, {paths[0]} to {paths[-1]}.")]
-    blocks.append(Line(f"Wrote {', '.join(paths[:-1])} and {paths[-1]}."))
-    return blocks + _next("evaluate", paths[0], "--test", paths[1], "--compare")
+    return [*blocks, Line(f"Wrote {', '.join(paths[:-1])} and {paths[-1]}.")]
 
 
 def resample_report(result: "ResampleResult") -> list[Block]:
@@ -131,7 +119,4 @@ def resample_report(result: "ResampleResult") -> list[Block]:
     if result.dry_run:
         return [*blocks, Line(f"Dry run: {rows}, nothing written.")]
     where = outputs[0] if len(outputs) == 1 else f"{outputs[0]} to {outputs[-1]}, each"
-    blocks.append(Line(f"Wrote {'standard output' if where == '-' else where}: {rows}."))
-    if test:
-        return blocks + _next("evaluate", outputs[0], "--test", str(test.path))
-    return blocks + _next("evaluate", result.file, outputs[0], "--test", "TEST_FILE")
+    return [*blocks, Line(f"Wrote {'standard output' if where == '-' else where}: {rows}.")]

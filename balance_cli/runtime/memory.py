@@ -1,21 +1,24 @@
 """Refuse work that cannot fit, before starting it."""
 
-import os
 import resource
-from pathlib import Path
+import sys
+
+import proclimits
 
 from balance_cli.errors import InputError
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+def address_limit() -> int:
+    """What `ulimit -v` and `ulimit -d` allow."""
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((limit for limit in limits if limit > 0), default=sys.maxsize)
 
 
 def memory_limit() -> int:
-    """The least of the machine's memory, the container's limit and `ulimit -v`."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    if CONTAINER_LIMIT.exists() and (text := CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
-    return min(limit for limit in limits if limit > 0)
+    """The least of the machine's memory, the container's limit and `ulimit`'s."""
+    container = proclimits.get_memory_budget()
+    limits = [proclimits.get_machine_memory_bytes(), address_limit()]
+    return min(filter(None, [*limits, container.limit if container else None]))
 
 
 def require_memory(needed: int, purpose: str, remedy: str) -> None:

@@ -4,7 +4,7 @@ Callers cut work into items that do not depend on the number of workers, and res
 in order, so the executor never changes an answer.
 """
 
-import os
+import math
 import threading
 import warnings
 from collections import deque
@@ -13,6 +13,8 @@ from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import proclimits
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import warn
@@ -65,11 +67,15 @@ def warn_on_cluster(text: str) -> None:
         warn(text)
 
 
+def _cores() -> int:
+    """Within a container's quota, and the cores that the process is pinned to."""
+    return math.ceil(proclimits.get_cpu_limit() or proclimits.get_machine_cpu_count() or 1)
+
+
 @contextmanager
 def provided(asked: Common, watch: Watcher | None = None) -> Iterator[None]:
     """Provide workers to every `each` in the block. They start when first needed."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count, cluster = asked.jobs or cores or 1, None
+    count, cluster = asked.jobs or _cores(), None
     with ExitStack() as stack:
         threads = ThreadPoolExecutor(count)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
@@ -98,7 +104,7 @@ def each(
         answers = _in_processes(function, items, pool.jobs)
     elif pool.jobs > 1 and pool.threads and total != 1:
         submit = pool.threads.submit
-        answers = _ahead(lambda item: submit(function, item), items, 2 * pool.jobs)
+        answers = _ahead(lambda item: submit(function, item).result, items, 2 * pool.jobs)
     else:
         answers = map(function, items)
     for done, answer in enumerate(answers, 1):
@@ -108,22 +114,20 @@ def each(
 
 
 def _ahead(submit: Callable[[Item], Any], items: Iterable[Item], depth: int) -> Iterator[Any]:
+    """`submit` starts an item, and returns a call that waits for its answer."""
     pending: deque[Any] = deque()
     for item in items:
         pending.append(submit(item))
         if len(pending) > depth:
-            yield pending.popleft().result()
+            yield pending.popleft()()
     while pending:
-        yield pending.popleft().result()
+        yield pending.popleft()()
 
 
 def _in_processes(function: Callable[[Item], Any], items: Iterable[Item], jobs: int) -> Any:
     import joblib
 
-    if (count := min(jobs, joblib.cpu_count())) == 1:  # joblib knows a container's CPU quota
-        yield from map(function, items)
-        return
-    run = joblib.Parallel(count, "loky", return_as="generator", idle_worker_timeout=IDLE_SECONDS)
+    run = joblib.Parallel(jobs, "loky", return_as="generator", idle_worker_timeout=IDLE_SECONDS)
     try:
         for answer, raised in run(joblib.delayed(_noting)(function, item) for item in items):
             for warning in raised:

@@ -1,14 +1,17 @@
 """Columns that all but settle the label by themselves, as a chargeback amount settles fraud."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from balance_cli.sampling.arrays import Codes, Keys, Mask, every_row, first_equal, where
 from balance_cli.sampling.chance import Chance, mix
 from balance_cli.sampling.quotas import common_classes
-from balance_cli.schema.roles import FEATURE_ROLES, Assignment
-from balance_cli.tables.cells import Cells, read_cells
+from balance_cli.schema.rules import FEATURE_ROLES, Assignment
+from balance_cli.settings import Reading
+from balance_cli.tables.cells import read_cells
 from balance_cli.tables.table import Table
 
 SAMPLE_CELLS = 600_000
@@ -34,34 +37,38 @@ def find_giveaways(
         SAMPLE_CELLS // len(names), MIN_SAMPLE_ROWS, MIN_SAMPLE_RARE * len(rare) // rare.sum()
     )
     rows = Chance(0).pick(every_row(len(labels)), size)
-    read = [*names, entity] if entity and entity not in names else names
-    sample = table.subset(rows).head(read, len(rows))
-    cells = {name: read_cells(sample.column(name), table.source.reading) for name in read}
+    read = list(dict.fromkeys([*names, entity] if entity else names))
+    jobs = [(partial(_keys_and_order, table.source.reading, roles[n].role), [n]) for n in read]
+    parts = table.subset(rows).map_each(jobs, "Looking for giveaways")
+    keys = {n: np.concatenate([key for key, _ in own]) for n, own in zip(read, parts, strict=True)}
     # In random order, so that sorting by a column leaves its ties in no order of the file's.
-    alone = Chance(0).shuffled(_independent(cells, roles, entity))
+    alone = Chance(0).shuffled(_independent(keys, roles, entity))
     labels, rare = labels[rows][alone], rare[rows][alone]
     found = {}
-    for name in names:
-        role, keys = roles[name].role, cells[name].keys()[alone]
-        order = cells[name].numbers[alone] if role == "number" else keys
+    for name, own in zip(names, parts, strict=False):
+        role, order = roles[name].role, np.concatenate([order for _, order in own])[alone]
+        levels = keys[name][alone] if role in ("category", "flag") else _states(keys[name][alone])
         if role in FEATURE_ROLES and _settles(labels[np.argsort(order, kind="stable")]):
             found[name] = "all but settles the label by itself"
-        elif share := _rare_share_marked(
-            keys if role in ("category", "flag") else _states(keys), rare
-        ):
+        elif share := _rare_share_marked(levels, rare):
             found[name] = f"has values that only rare rows have, in {share:.0%} of them"
     return found
 
 
+def _keys_and_order(reading: Reading, role: str, part: pa.Table) -> tuple[Keys, Keys]:
+    cells = read_cells(part.column(0), reading)
+    keys = cells.keys()
+    return keys, cells.numbers if role == "number" else keys
+
+
 def _independent(
-    cells: Mapping[str, Cells], roles: Mapping[str, Assignment], entity: str | None
+    keys: Mapping[str, Keys], roles: Mapping[str, Assignment], entity: str | None
 ) -> Codes:
-    keys = np.zeros(len(next(iter(cells.values())).numbers), np.uint64)
-    features = [name for name in cells if roles[name].role in FEATURE_ROLES]
-    for name in [entity] if entity else features:
-        keys = mix(keys + np.uint64(1)) + cells[name].keys()
-    first = where(first_equal(keys) == every_row(len(keys)))
-    return first if len(first) > 50 else every_row(len(keys))  # so few are levels, not copies
+    point = np.zeros(len(next(iter(keys.values()))), np.uint64)
+    for name in [entity] if entity else [n for n in keys if roles[n].role in FEATURE_ROLES]:
+        point = mix(point + np.uint64(1)) + keys[name]
+    first = where(first_equal(point) == every_row(len(point)))
+    return first if len(first) > 50 else every_row(len(point))  # so few are levels, not copies
 
 
 def _settles(ordered: Codes) -> bool:

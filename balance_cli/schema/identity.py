@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
-from balance_cli.sampling.arrays import Keys, Rows, every_row, first_equal, repeated, where
+from balance_cli.sampling.arrays import Keys, Rows, every_row, first_equal, repeated
 from balance_cli.sampling.chance import mix
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import as_text, from_numpy, is_text, plain, raw_text, whole
-from balance_cli.tables.cells import MISSING, read_cells
+from balance_cli.tables.arrow import as_text, is_text, plain, raw_text, whole
+from balance_cli.tables.cells import MISSING, one_of, read_cells
 from balance_cli.tables.table import Table
 
 SAMPLE_ROWS = 1000
@@ -50,8 +51,7 @@ def quick_keys(reading: Reading, part: pa.Table) -> Keys:
         left = (lengths - start).clip(0, 8)
         word = words[np.minimum(offsets[:-1] + start, len(data))] & _BYTE_MASKS[left]
         keys = np.where(left > 0, mix(keys + word + np.uint64(1)), keys)
-    short = where(lengths <= max(map(len, (*MISSING, *reading.na))))
-    keys[short[read_cells(column.take(from_numpy(short)), reading).missing()]] = 0
+    keys[one_of(pc.ascii_lower(column), [*MISSING, *map(str.lower, reading.na)])] = 0
     return keys
 
 

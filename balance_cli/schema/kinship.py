@@ -4,34 +4,39 @@ One figure answers both: the ROC AUC of guessing a row's label from its companio
 what a model would score on pure noise if it could recognise those companions.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from balance_cli.sampling.arrays import Codes, Floats, Keys, Mask, Rows, run_starts, where
+from balance_cli.sampling.arrays import (
+    Codes,
+    Floats,
+    Keys,
+    Mask,
+    Rows,
+    every_row,
+    run_starts,
+    where,
+)
 from balance_cli.sampling.chance import Chance
-from balance_cli.schema.roles import FEW_LEVELS, Assignment, is_id_name, spaced
+from balance_cli.schema import naming
+from balance_cli.schema.rules import FEW_LEVELS, Assignment
 
 SAMPLE_ROWS = 20_000  # of each side that is scored
 SCREENED_ROWS, SCREENED_RARE_ROWS = 100_000, 1000
+SERIES_ROWS = 20_000
 FEW_CLASSES = 6
 STANDARD_ERRORS = 4
 TIME_BLOCKS = (4, 32, 256)  # rows
 
 # The AUC from which companions leak. A season that triples a rate scores about 0.6.
 NAMED_ENTITY, OTHER_ID, OTHER_COLUMN, TIME = 0.65, 0.85, 0.97, 0.7
+TREND_MARGIN = 0.03
 MIN_NAMED_LEVELS, MIN_LEVELS, MAX_ROWS_EACH = 8, 50, 50
-
-_ENTITY_NAME = re.compile(
-    r"(account|acct|author|card|client|cust|customer|device|employee|household|member|participant"
-    r"|patient|person|player|session|speaker|student|subject|user|visitor) ?"
-    r"(id|no|nr|num|number|key|code|ref|name)?"
-)
 
 
 def is_named_entity(name: str, role: str) -> bool:
-    return bool(_ENTITY_NAME.fullmatch(spaced(name))) or (role == "id" and is_id_name(name))
+    return naming.is_entity(name) or (role == "id" and naming.is_id(name))
 
 
 def may_be_entity(name: str, assignment: Assignment, levels_seen: int) -> bool:
@@ -39,7 +44,7 @@ def may_be_entity(name: str, assignment: Assignment, levels_seen: int) -> bool:
     if assignment.by_user or role not in ("id", "category", "number"):
         return False
     has_many_levels = role == "category" and levels_seen > MIN_LEVELS
-    return role == "id" or has_many_levels or is_named_entity(name, role) or is_id_name(name)
+    return role == "id" or has_many_levels or is_named_entity(name, role) or naming.is_id(name)
 
 
 def entity_leak(
@@ -54,10 +59,10 @@ def entity_leak(
     levels, groups = np.unique(keys[rows], return_inverse=True)
     count, named = len(levels) * thinning, is_named_entity(name, role)
     if named or role == "id":
-        is_fine = count >= MIN_NAMED_LEVELS
+        is_fine = count >= (MIN_LEVELS if naming.may_be_kind(name) else MIN_NAMED_LEVELS)
     else:
-        is_fine = count > (FEW_LEVELS if is_id_name(name) else MIN_LEVELS)
-        is_fine &= is_id_name(name) or len(rows) <= MAX_ROWS_EACH * len(levels)
+        is_fine = count > (FEW_LEVELS if naming.is_id(name) else MIN_LEVELS)
+        is_fine &= naming.is_id(name) or len(rows) <= MAX_ROWS_EACH * len(levels)
     if not is_fine or len(levels) == len(rows):
         return 0
     auc = companion_auc(groups, labels[rows], None if train is None else train[rows])
@@ -66,17 +71,70 @@ def entity_leak(
     )
 
 
+def numbers_name(values: Floats, labels: Codes) -> bool:
+    """Whether equal values all but fix the label, though values next to each other do not."""
+    rows = where(~np.isnan(values))
+    levels, first, groups = np.unique(values[rows], return_index=True, return_inverse=True)
+    if not MIN_LEVELS < len(levels) < len(rows):
+        return False
+    if companion_auc(groups, labels[rows], None) < OTHER_COLUMN:
+        return False
+    return not companion_auc(every_row(len(levels)) // TIME_BLOCKS[0], labels[rows[first]], None)
+
+
 def _thinning(labels: Codes) -> int:
     """Of a large table, one entity or period in this many serves for all."""
     rare = len(labels) - int(np.bincount(labels).max())
     return max(min(len(labels) // SCREENED_ROWS, rare // SCREENED_RARE_ROWS), 1)
 
 
-def time_leak(times: Floats, labels: Codes, train: Mask | None = None) -> float:
-    """As `entity_leak`, for blocks of rows that follow one another. NaN is a missing time."""
-    order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
-    order = order[np.arange(len(order)) // (4 * TIME_BLOCKS[-1]) % _thinning(labels) == 0]
-    first_equal = np.maximum.accumulate(np.arange(len(order)) * run_starts(times[order]))
+def time_leaks(
+    times: Mapping[str, Floats], labels: Codes, series: Sequence[Keys], train: Mask | None = None
+) -> dict[str, float]:
+    """The AUC of each time column that leaks: in the whole table, or within each of its series.
+
+    NaN is a missing time. A series may be given for the first rows only.
+    """
+    found = {}
+    for name, own in times.items():
+        order = np.argsort(own)[: np.count_nonzero(~np.isnan(own))]
+        thinned = order[every_row(len(order)) // (4 * TIME_BLOCKS[-1]) % _thinning(labels) == 0]
+        auc = _block_auc(thinned, run_starts(own[thinned]), labels, train)
+        if auc >= TIME and not _is_trend(labels[thinned], auc):
+            found[name] = auc
+            continue
+        # A file may list one series after another, and a clock has the days of another column.
+        restarts = np.cumsum(np.diff(own[:SERIES_ROWS], prepend=own[:1]) < 0)
+        days = [other[:SERIES_ROWS] for other in times.values() if other is not own]
+        for keys in (*series, restarts, *days[:2]):
+            if auc := _series_leak(own, keys, labels, train):
+                found[name] = auc
+                break
+    return found
+
+
+def _series_leak(times: Floats, keys: np.ndarray, labels: Codes, train: Mask | None) -> float:
+    """Rows close in time must tell far more than the rest of their series does."""
+    rows = every_row(len(keys))
+    if len(keys) > SERIES_ROWS:  # some whole series if they are many, or else the first rows
+        some = where(keys % np.uint64(len(keys) // SERIES_ROWS) == 0)
+        rows = some if SERIES_ROWS / 2 < len(some) < 4 * SERIES_ROWS else rows[:SERIES_ROWS]
+    rows = rows[~np.isnan(times[rows])]
+    levels, series = np.unique(keys[rows], return_inverse=True)
+    if not 0 < 2 * TIME_BLOCKS[0] * len(levels) < len(rows):
+        return 0
+    by_series = np.lexsort((times[rows], series))
+    order = rows[by_series]
+    auc = _block_auc(order, run_starts(times[order]) | run_starts(series[by_series]), labels, train)
+    if auc < TIME or _is_trend(labels[order[np.argsort(times[order])]], auc):
+        return 0
+    usual = max(companion_auc(series, labels[rows], None if train is None else train[rows]), 0.5)
+    return auc if auc - usual > max(2 * (TIME - 0.5) * (1 - usual), TREND_MARGIN) else 0
+
+
+def _block_auc(order: Rows, is_new_time: Mask, labels: Codes, train: Mask | None) -> float:
+    """For blocks of rows that follow one another in this order. Equal times share a block."""
+    first_equal = np.maximum.accumulate(every_row(len(order)) * is_new_time)
     labels, train = labels[order], None if train is None else train[order]
     best = 0.0
     for size in TIME_BLOCKS:
@@ -86,7 +144,14 @@ def time_leak(times: Floats, labels: Codes, train: Mask | None = None) -> float:
         # Across a split, a few rows on either side of each cut are always close.
         if train is None or (np.bincount(blocks, train)[blocks[~train]] > 0).mean() > 0.5:
             best = max(best, companion_auc(blocks, labels, train))
-    return best if best >= TIME else 0
+    return best
+
+
+def _is_trend(in_order: Codes, auc: float) -> bool:
+    """Whether early or late tells as much as neighbours do, as with a risk that grows with age."""
+    places = ((where(side), where(~side)) for side in _sides(in_order))
+    trend = max(max(_significant_auc(a, b), _significant_auc(b, a)) for a, b in places)
+    return auc - TREND_MARGIN < trend < OTHER_ID
 
 
 def companion_auc(groups: Rows, labels: Codes, train: Mask | None) -> float:

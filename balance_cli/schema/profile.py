@@ -24,10 +24,11 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{8}t\d+z?"
     rf"|(?:[a-z]+,? )?(?:\d\d?\w*[ ./-]*)?{_MONTH}[ ./,-]+\d+\w*(?:[ ,/-]+\d+)?|\d\d?:\d\d[\d:.]*"
+    r"|(?:19|20)\d\d[ -]?[qw]\d\d?|q[1-4][ /-]?(?:19|20)\d\d|\d\d?[-/](?:19|20)\d\d"
 )
 # What a word can look like. Only words with a digit are tested.
 SHAPES = {
-    "date": rf"(?i:(?:{_DAYS})(?:[ t,]+\d.*| ?[ap]m)?)",
+    "date": rf"(?i:(?:{_DAYS})(?:[ t,:]+\d.*| ?[ap]m)?)",
     "digits": r"[+-]?\d+",
     "lettered": r"\pL.*\d.*",
     "mixed": r".*\pL.*",
@@ -66,9 +67,14 @@ class Profile:
 
     @property
     def distinct(self) -> bool:
-        """Whether these may be whole numbers that never repeat, judging by the first few."""
-        has_room = self.precision == 0 and self.count <= self.high - self.low + 1
-        return has_room and len(np.unique(self.opening)) == len(self.opening)
+        """Whether these may be whole numbers that hardly repeat, judging by the first few."""
+        has_room = self.precision == 0 and 0.98 * self.count <= self.high - self.low + 1
+        return has_room and len(np.unique(self.opening)) >= 0.98 * len(self.opening)
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether, of the first few, nearly each is one more than the last."""
+        return int(np.sum(np.diff(self.opening) == 1)) > 0.9 * len(self.opening)
 
     @property
     def deviation(self) -> float:

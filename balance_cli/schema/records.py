@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from balance_cli.errors import InputError
-from balance_cli.schema.roles import Assignment
+from balance_cli.schema.rules import Assignment
 from balance_cli.settings import Reading, Separating, options_given
 from balance_cli.tables import storage
 
@@ -71,23 +71,22 @@ def record_path(path: str) -> str:
     return (storage.resolved(path) if indirect else path) + SUFFIX
 
 
-def records_near(path: str, hashes: Callable[[], Sequence[str]]) -> list[tuple[str, Record]]:
-    """The other records in its folder that describe this very content, as after a rename."""
+def records_beside(
+    path: str, mentions: Callable[[], Iterable[str]]
+) -> Iterator[tuple[str, Record]]:
+    """The records in its folder that mention any of these, each with the path that it is for."""
     if storage.is_stream(path) or storage.is_remote(path):
-        return []
-    found = []
+        return
     for where in sorted(Path(storage.resolved(path)).parent.glob(f"*{SUFFIX}")):
         with suppress(OSError, InputError):  # another file's trouble
-            text, owner = where.read_text(errors="replace"), str(where).removesuffix(SUFFIX)
-            record = read_record(owner) if any(h in text for h in hashes()) else None
-            # A resampler that changed nothing wrote its source's bytes, which stay a source.
-            if record and record.hash in hashes() and record.origin not in hashes():
-                found.append((os.path.relpath(where), record))
-    return sorted(found, key=lambda item: os.path.exists(item[0].removesuffix(SUFFIX)))
+            text, owner = where.read_text(errors="replace"), os.path.relpath(where)[: -len(SUFFIX)]
+            if any(mention in text for mention in mentions()) and (record := read_record(owner)):
+                yield owner, record
 
 
 def read_record(path: str) -> Record | None:
-    if storage.is_stream(path) or not storage.exists(where := record_path(path)):
+    where = record_path(path)
+    if storage.is_stream(path) or storage.is_bucket(path) or not storage.exists(where):
         return None
     try:
         content = json.loads(storage.read_bytes(where))

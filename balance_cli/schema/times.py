@@ -1,7 +1,6 @@
 """A time column as numbers that sort as its times do."""
 
-import warnings
-from contextlib import suppress
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -10,131 +9,132 @@ import pyarrow.compute as pc
 from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import quoted
 from balance_cli.sampling.arrays import Floats, Mask
-from balance_cli.schema.identity import row_keys
+from balance_cli.schema import dates
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import as_text, is_text, plain, to_numpy, whole
-from balance_cli.tables.cells import matches, read_cells
+from balance_cli.tables.arrow import as_text, from_numpy, is_text, plain, to_numpy, whole
+from balance_cli.tables.cells import read_cells
 from balance_cli.tables.table import Table
+
+NUMBER = "number"  # as a --date-format
+SCREENED_ROWS = 200
 
 
 def read_times(table: Table, column: str, date_format: str | None) -> Floats:
-    parts = [plain(whole(part)) for part in table.map(_first_column, [column], "Reading times")]
-    if pa.types.is_temporal(parts[0].type):
-        cells = pa.concat_arrays(parts)
-        _refuse_missing(table, column, to_numpy(cells.is_null(), bool))
-        return to_numpy(cells.view(f"int{cells.type.bit_width}"), np.int64)
-    if not date_format and (times := _iso_or_numbers(table, column, parts)) is not None:
-        return times
-    text = pa.chunked_array([pc.utf8_trim_whitespace(as_text(part)) for part in parts])
-    return _parsed(table, column, text, date_format)
-
-
-def _first_column(part: pa.Table) -> pa.ChunkedArray:
-    return part.column(0)
-
-
-def _iso_or_numbers(table: Table, column: str, parts: list[pa.Array]) -> Floats | None:
-    reading = table.source.reading
-    first = as_text(parts[0].slice(0, 100))
-    if np.isfinite(read_cells(first, reading).numbers).any():
-        if matches(first, r"\s*\d{1,4}[.,]?(19|20)\d\d\s*").all():
-            raise InputError(
-                f"{quoted(column)} holds values such as {quoted(first[0].as_py())}, which end in "
-                "a year and would sort wrongly as numbers.",
-                "Name their spelling, such as --date-format %m.%Y or %d%m%Y.",
-            )
-        cells = [read_cells(part, reading) for part in parts]
-        _refuse_missing(table, column, np.concatenate([part.missing() for part in cells]))
-        numbers = np.concatenate([part.numbers for part in cells])
-        return None if np.isnan(numbers).any() else numbers
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        try:
-            times = pa.concat_arrays([as_text(part).cast(kind) for part in parts])
-        except pa.ArrowInvalid:
-            continue
-        _refuse_missing(table, column, to_numpy(times.is_null(), bool))
-        return to_numpy(times, np.int64)
-    return None
-
-
-def _parsed(table: Table, column: str, text: pa.ChunkedArray, date_format: str | None) -> Floats:
-    """Dates in any other spelling. Only these need pandas."""
-    import pandas as pd
-
-    encoded = whole(text.dictionary_encode())
-    spellings, of_row = encoded.dictionary.to_pylist(), to_numpy(encoded.indices, np.int32, -1)
-    missing = np.append(read_cells(encoded.dictionary, table.source.reading).missing(), True)
-    _refuse_missing(table, column, missing[of_row])
-    readings = {}
-    for candidate in [date_format] if date_format else _likely_formats(spellings[0]):
-        try:
-            readings[candidate] = pd.to_datetime(
-                spellings, format=candidate, errors="coerce", utc=True
-            )
-        except ValueError as error:
-            raise UsageError(f"--date-format {candidate} is wrong: {error}.") from None
-    complete = {name: times.asi8 for name, times in readings.items() if not times.hasnans}
-    if not complete:
-        best = min(readings.values(), key=lambda times: times.isna().sum())
-        row = int(np.asarray(best.isna())[of_row].argmax())
-        raise InputError(
-            f"{table.position(row)} has {quoted(spellings[of_row[row]])} in {quoted(column)}, "
-            "which cannot be read as a time.",
-            "Mend it, or name the spelling, such as --date-format '%d/%m/%Y %H:%M'.",
-        )
-    first, *others = complete.values()
-    if any((first != other).any() for other in others):
-        options = " or ".join(f"--date-format '{name}'" for name in complete)
-        raise InputError(
-            f"dates such as {quoted(spellings[0])} in {quoted(column)} could have the day or the "
-            "month first.",
-            f"Pass {options}.",
-        )
-    return first[of_row]
-
-
-def _likely_formats(example: str) -> list[str]:
-    from pandas.tseries.api import guess_datetime_format
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Parsing dates in")  # both orders are tried on purpose
-        guesses = [guess_datetime_format(example, dayfirst) for dayfirst in (False, True)]
-    # Nobody writes year, day, month.
-    usable = [g for g in guesses if g and not (g.startswith("%Y") and g.find("%d") < g.find("%m"))]
-    if usable:
-        return list(dict.fromkeys(usable))
-    # pandas does not guess two-digit years.
-    days = [f"%{a}{sep}%{b}{sep}%y" for a, b in ("dm", "md", "db") for sep in "/.-"]
-    clock = ["", " %H:%M", " %H:%M:%S"][min(example.count(":"), 2)]
-    clock = clock.replace("%H", "%I") + " %p" if example.upper().endswith("M") else clock
-    return [day + clock for day in days] + ["ISO8601"]
-
-
-def _refuse_missing(table: Table, column: str, missing: Mask) -> None:
+    """Only a reading that fits every row counts, and those that do must agree on the order."""
+    cells = _cells(table, column)
+    found, missing = _readings(cells, table.source.reading, date_format)
     if missing.any():
         raise InputError(
             f"{table.position(int(missing.argmax()))} has no time in {quoted(column)}, "
             "so it is neither before nor after the cut.",
             "Fill it in or remove the row.",
         )
-
-
-def quick_times(reading: Reading, part: pa.Table) -> Floats | None:
-    """Seconds or the like, with NaN for a blank; None if the spelling needs a closer look."""
-    column = plain(whole(part.column(0)))
-    if pa.types.is_temporal(column.type):
-        return to_numpy(column.view(f"int{column.type.bit_width}"), np.float64, np.nan)
-    if not is_text(column.type):
-        return read_cells(column, reading).numbers.astype(float)
-    try:
-        return to_numpy(column.cast(pa.timestamp("us")).view("int64"), np.float64, np.nan)
-    except pa.ArrowInvalid:
-        return None
+    complete = {name: times for name, times in found.items() if not np.isnan(times).any()}
+    if not complete:
+        row = int(min(map(np.isnan, found.values()), key=np.sum, default=missing).argmax())
+        raise InputError(
+            f"{table.position(row)} has {quoted(str(cells[row].as_py()))} in {quoted(column)}, "
+            "which cannot be read as a time.",
+            "Mend it, or name the spelling, such as --date-format '%d/%m/%Y %H:%M'.",
+        )
+    first, *others = complete.values()
+    if any((_ranks(first) != _ranks(other)).any() for other in others):
+        raise InputError(
+            f"values such as {quoted(str(cells[0].as_py()))} in {quoted(column)} can be read in "
+            "several ways, which put the rows in different orders.",
+            "Pass " + " or ".join(f"--date-format '{name}'" for name in complete) + ".",
+        )
+    return first
 
 
 def loose_times(table: Table, column: str) -> Floats:
-    times = np.full(len(table), np.nan)
-    rows = np.flatnonzero(row_keys(table, [column]))
-    with suppress(InputError):
-        times[rows] = read_times(table.subset(rows), column, None)
-    return times
+    """The likeliest reading, with NaN for a row that it does not fit. It never fails."""
+    found, missing = _readings(_cells(table, column), table.source.reading, None)
+    found = {name: times for name, times in found.items() if name != NUMBER} or found
+    usable = (times for times in found.values() if not np.isnan(times).all())
+
+    def doubt(times: Floats) -> tuple[int, float]:
+        return int(np.isnan(times).sum()), float(np.nanmax(times) - np.nanmin(times))
+
+    return min(usable, key=doubt, default=np.full(len(missing), np.nan)).astype(float)
+
+
+def quick_times(part: pa.Table) -> Floats | None:
+    """For one column of a part; None unless it is stored as times, or spelled as ISO 8601."""
+    times = _unambiguous(plain(whole(part.column(0))))
+    return None if times is None else to_numpy(times, np.float64, np.nan)
+
+
+def _cells(table: Table, column: str) -> pa.ChunkedArray:
+    return pa.chunked_array(list(table.map(_first_column, [column], "Reading times")))
+
+
+def _first_column(part: pa.Table) -> pa.Array:
+    return plain(whole(part.column(0)))
+
+
+def _unambiguous(cells: pa.Array) -> pa.Array | None:
+    if isinstance(cells, pa.ExtensionArray) and pa.types.is_integer(cells.storage.type):
+        return cells.storage  # a pandas Period
+    if pa.types.is_temporal(cells.type):
+        return cells.view(f"int{cells.type.bit_width}")
+    is_iso = is_text(cells.type) and re.match(r"\d{4}-\d\d-\d\d", cells[0].as_py() or "")
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")) if is_iso else ():
+        try:
+            return as_text(cells).cast(kind).view("int64")
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def _readings(
+    cells: pa.ChunkedArray, reading: Reading, date_format: str | None
+) -> tuple[dict[str, Floats], Mask]:
+    """Each row's time by each reading, and whether it has none."""
+    if not date_format or pa.types.is_temporal(cells.type):
+        parts = list(map(_unambiguous, cells.chunks))
+        if all(part is not None for part in parts):
+            times = pa.concat_arrays(parts)
+            missing = to_numpy(times.is_null(), bool)
+            exact = to_numpy(times, np.int64)
+            return {"": np.where(missing, np.nan, exact) if missing.any() else exact}, missing
+    values = [read_cells(part, reading) for part in cells.chunks]
+    missing = np.concatenate([part.missing() for part in values])
+    numbers = np.concatenate([part.numbers for part in values]).astype(float)
+    found = {NUMBER: numbers} if np.isfinite(numbers).any() else {}
+    if date_format == NUMBER or missing.all():
+        return found, missing
+    present = cells.filter(from_numpy(~missing))
+    if not date_format and np.isfinite(numbers[~missing]).all():
+        first = dates.readings(_trimmed(present.slice(0, SCREENED_ROWS)))
+        if all(np.isnan(times).any() for times in first.values()):
+            return found, missing  # plain numbers, which need no look at each spelling
+    encoded = pc.dictionary_encode(_trimmed(present))
+    spelled = dates.readings(encoded.dictionary)
+    if date_format:
+        found, spelled = {}, {date_format: _by_format(encoded.dictionary, date_format)}
+    for name, times in spelled.items():
+        found[name] = np.full(len(missing), np.nan)
+        found[name][~missing] = times[to_numpy(encoded.indices, np.int32)]
+    return found, missing
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.Array:
+    return pc.utf8_trim_whitespace(as_text(whole(cells)))
+
+
+def _by_format(spellings: pa.Array, date_format: str) -> Floats:
+    import pandas as pd
+
+    texts = spellings.to_pylist()
+    if re.fullmatch("(%[dmyY])+", date_format):  # stored as numbers, these lose a leading zero
+        texts = [text.zfill(len(date_format) + 2 * date_format.count("Y")) for text in texts]
+    try:
+        times = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise UsageError(f"--date-format {date_format} is wrong: {error}.") from None
+    return np.where(times.isna(), np.nan, times.as_unit("us").asi8)
+
+
+def _ranks(times: Floats) -> Floats:
+    return np.unique(times, return_inverse=True)[1]

@@ -1,26 +1,29 @@
 """Twins: rows that a model could not tell apart, and whether chance alone explains them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from balance_cli.sampling.arrays import Codes, Counts, Keys, Mask, Rows, among, every_row, where
 from balance_cli.sampling.chance import Chance, mix
-from balance_cli.schema.identity import row_keys
+from balance_cli.schema import naming
+from balance_cli.schema.identity import keys_of
 from balance_cli.schema.profile import Profile, profiles
-from balance_cli.schema.roles import FEW_LEVELS, Assignment
-from balance_cli.tables.frames import in_memory
+from balance_cli.schema.rules import FEW_LEVELS, LONG, Assignment
 from balance_cli.tables.table import Table
 
 SAMPLE_CELLS = 400_000
 MIN_SAMPLE_ROWS = 1000
 COARSE_LEVELS = 10
 USUAL_ROW_SHARE = 0.2
+NEAR_MISSES = 3
 
 
 def telling_columns(roles: Mapping[str, Assignment]) -> list[str]:
-    """The columns by which a model could tell rows apart."""
-    return [name for name, (role, _) in roles.items() if role not in ("id", "date", "ignored")]
+    """The columns that make rows differ. An import may add a batch id or a nine-digit number."""
+    used = [name for name, (role, _) in roles.items() if role not in ("id", "date", "ignored")]
+    return [name for name in used if not (naming.is_id(name) or roles[name].why == LONG)]
 
 
 def in_commonest_class(labels: Codes) -> Mask:
@@ -49,20 +52,34 @@ def beyond_chance(pool: Table, columns: Sequence[str], sides: Sequence[tuple[Row
         return False
     size = max(SAMPLE_CELLS // len(columns), MIN_SAMPLE_ROWS)
     chosen = np.sort(np.concatenate([Chance(0).pick(rows, size) for rows, _ in sides]))
-    sample = in_memory(pool.subset(chosen), columns)
-    keys = [row_keys(sample, [name]) for name in columns]
+    sample, key = pool.subset(chosen), partial(keys_of, pool.source.reading)
+    parts = sample.map_each([(key, [name]) for name in columns], "Comparing rows")
+    keys = list(map(np.concatenate, parts))
     facts = zip(profiles(sample, columns).values(), keys, strict=True)
     possible = [_possible_values(profile, _levels(column)) for profile, column in facts]
     for rows, has_twin in sides:
         if len(rows) and (found := np.count_nonzero(has_twin)):
             own = among(chosen, rows)
-            expected = len(has_twin) * _twin_chance([k[own] for k in keys], possible, len(rows))
+            sampled = [column[own] for column in keys]
+            expected = len(has_twin) * _twin_chance(sampled, possible, len(rows))
             alone, expected_alone = len(has_twin) - found, len(has_twin) - expected
-            if found > 2 * expected + 4 * expected**0.5 + 0.5:
+            is_excess = found > 2 * expected + 4 * expected**0.5 + 0.5
+            if is_excess and found > NEAR_MISSES * len(has_twin) * _near_misses(sampled):
                 return True
             if expected_alone > max(8 * alone + 4 * expected_alone**0.5, len(has_twin) / 10):
                 return True
     return False
+
+
+def _near_misses(keys: list[Keys]) -> float:
+    """The share of distinct rows that only a typical column tells from another.
+
+    Where coarse answers go together, twins come with many of these. Copies come with none.
+    """
+    terms = [mix(column + np.uint64(place)) for place, column in enumerate(keys)]
+    points, first = np.unique(np.sum(terms, axis=0), return_index=True)
+    shares = [(_frequency(points - term[first]) > 1).mean() for term in terms[:FEW_LEVELS]]
+    return float(np.median(shares)) if len(keys) > 3 and len(points) else 0.0
 
 
 def _twin_chance(keys: list[Keys], possible: list[float], rows: int) -> float:

@@ -1,7 +1,7 @@
 """Between Arrow and NumPy. pyarrow's own conversions import pandas, which doubles start-up."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,22 +95,45 @@ def as_text(column: pa.Array) -> pa.Array:
             return column.cast(pa.string())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             pass
-    kind = _with_times_as_text(column.type)
+    # Arrow's times reach further, and finer, than Python's.
+    kind = retyped(column.type, lambda t: pa.string() if pa.types.is_timestamp(t) else t)
     values = (column if kind == column.type else column.cast(kind)).to_pylist()
     return over_bytes(*raw_text(texts(map(_spelled, values))), to_numpy(column.is_valid(), bool))
 
 
-def _with_times_as_text(kind: pa.DataType) -> pa.DataType:
-    """Arrow's times reach further, and finer, than Python's."""
+def retyped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type with each of its plain types changed, however deep they lie."""
 
     def inner(field: pa.Field) -> pa.Field:
-        return field.with_type(_with_times_as_text(field.type))
+        return field.with_type(retyped(field.type, change))
 
     if pa.types.is_struct(kind):
         return pa.struct(map(inner, kind))
-    if pa.types.is_list(kind):
-        return pa.list_(inner(kind.value_field))
-    return pa.string() if pa.types.is_timestamp(kind) else kind
+    if pa.types.is_map(kind):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field), kind.keys_sorted)
+    if pa.types.is_large_list(kind):
+        return pa.large_list(inner(kind.value_field))
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.list_(inner(kind.value_field), getattr(kind, "list_size", -1))
+    return change(kind)
+
+
+def leaves(array: pa.Array) -> Iterator[pa.Array]:
+    """The plain arrays inside a nested one, in the order in which Parquet stores them."""
+    array = getattr(array, "storage", array)
+    if pa.types.is_struct(array.type):
+        for child in array.flatten():
+            yield from leaves(child)
+    elif pa.types.is_nested(array.type):
+        yield from leaves(array.values)
+    else:
+        yield array
+
+
+def extension_name(field: pa.Field) -> str:
+    """Such as "pandas.period", whether or not its library has been loaded."""
+    unloaded = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    return str(getattr(field.type, "extension_name", unloaded))
 
 
 def _spelled(value: object) -> str:
@@ -120,9 +143,10 @@ def _spelled(value: object) -> str:
 
 
 def take(table: pa.Table, rows: Rows) -> pa.Table:
-    if any(kind in (pa.string_view(), pa.binary_view()) for kind in table.schema.types):
+    try:
+        return table.take(from_numpy(rows))
+    except pa.ArrowNotImplementedError:  # views of text, at any depth
         return Held([table]).take(rows)
-    return table.take(from_numpy(rows))
 
 
 class Held:
@@ -130,11 +154,11 @@ class Held:
 
     def __init__(self, tables: Sequence[pa.Table]) -> None:
         self.schema = tables[0].schema
-        wide = pa.schema([f.with_type(_WIDE.get(f.type, f.type)) for f in self.schema])
-        self.table = pa.concat_tables(_recast(table, wide) for table in tables).combine_chunks()
+        wide = pa.schema([f.with_type(retyped(f.type, _widened)) for f in self.schema])
+        self.table = pa.concat_tables(recast(table, wide) for table in tables).combine_chunks()
 
     def take(self, rows: Rows) -> pa.Table:
-        return _recast(self.table.take(from_numpy(rows)), self.schema)
+        return recast(self.table.take(from_numpy(rows)), self.schema)
 
     def cells(self, column: int, rows: Rows) -> pa.Array:
         taken = whole(self.table.column(column).take(from_numpy(rows)))
@@ -142,7 +166,11 @@ class Held:
         return taken if taken.type == kind else taken.cast(kind)
 
 
-def _recast(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def _widened(kind: pa.DataType) -> pa.DataType:
+    return kind if isinstance(kind, pa.BaseExtensionType) else _WIDE.get(kind, kind)
+
+
+def recast(table: pa.Table, schema: pa.Schema) -> pa.Table:
     pairs = zip(table.columns, schema.types, strict=True)
     columns = [column if column.type == kind else column.cast(kind) for column, kind in pairs]
     return pa.Table.from_arrays(columns, schema=schema)

@@ -22,7 +22,10 @@ from balance_cli.tables.arrow import (
     whole,
 )
 
-MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n")
+MISSING = (
+    "", "na", "n/a", "nan", "null", "?", "<na>", "<null>", "(null)", "[null]", "\\n",
+    "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!",
+)  # fmt: skip
 BOOLEANS = ("false", "true")
 MAX_EXACT = 2.0**53  # a float cannot tell larger whole numbers apart
 

@@ -38,11 +38,6 @@ class FrameSource(Source):
         return (Batch(self._cells[block], block.start) for block in blocks(self.rows, size))
 
 
-def in_memory(table: Table, columns: Sequence[str]) -> Table:
-    """For a sample that is read several times."""
-    return Table(FrameSource(table.name, table.head(columns, len(table)), table.source.reading))
-
-
 class Kind(NamedTuple):
     """What one library's tables can do."""
 

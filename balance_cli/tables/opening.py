@@ -2,10 +2,10 @@
 
 import codecs
 import os
-import shutil
+import re
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import IO
 
 import pyarrow as pa
@@ -17,14 +17,22 @@ from balance_cli.tables.compression import decompressed
 from balance_cli.tables.csv.source import CsvSource
 from balance_cli.tables.table import Source, Table, check_columns
 
+_SAVE = "Save it as Parquet or CSV."
 _NOT_TABLES = {
     b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV, or unzip it."),
     b"\xd0\xcf\x11\xe0": ("an Excel workbook", "Save the sheet as CSV."),
     b"\x1f\x8b": ("gzip data", "Give it the suffix .gz, or pipe it through gunzip."),
-    b"\x28\xb5\x2f\xfd": ("zstd data", "Give it the suffix .zst, or pipe it through unzstd."),
+    b"[(]\xb5/\xfd": ("zstd data", "Give it the suffix .zst, or pipe it through unzstd."),
     b"BZh91AY": ("bzip2 data", "Give it the suffix .bz2, or pipe it through bunzip2."),
     b"\xfd7zXZ": ("xz data", "Pipe it in: xzcat FILE | balance ... -"),
-    b"ARROW1": ("an Arrow or Feather file", "Save it as Parquet or CSV."),
+    b"ARROW1": ("an Arrow or Feather file", _SAVE),
+    rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*@relation\s": ("an ARFF file", _SAVE),
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:': ("JSON", _SAVE),
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": ("XML or HTML", _SAVE),
+    b"SQLite format|.{8}DUCK": ("a database", "Export the table as Parquet or CSV."),
+    b"ORC[\0-\x1f]|Obj\x01": ("an ORC or Avro file", _SAVE),
+    b"\x89HDF|\x93NUMPY|\x80[\x02-\x05]": ("an HDF5, NumPy or pickle file", _SAVE),
+    b"[$]FL[23]@|<stata_dta>|\0{12}\xc2\xea": ("an SPSS, Stata or SAS file", _SAVE),
 }
 
 
@@ -36,7 +44,11 @@ class OpenFile:
         if not self._piped and not storage.exists(path):
             raise storage.missing(path)
         self._stamp = None if self._piped else storage.stamp(path)
-        is_packed = storage.codec_of(path) and not storage.is_folder(path)
+        self._is_folder = storage.is_folder(path)
+        is_packed = not (self._piped or self._is_folder) and storage.codec_of(path)
+        if is_packed:
+            with storage.open_read(path) as file:
+                is_packed = file.read(4) != b"PAR1"  # pandas names it for the codec inside it
         self._copy = _seekable(path, stack) if self._piped or is_packed else None
         self._hashes: list[str] = []
 
@@ -52,13 +64,19 @@ class OpenFile:
         if self._copy:
             self._copy.seek(0)
             self._hashes.append(storage.hash_stream(self._copy))
-        if storage.is_folder(self.path):
+        if self._is_folder:
             from balance_cli.tables.parquet.folder import hash_folder
 
             self._hashes.append(hash_folder(self.path))
         elif not self._piped:
             self._hashes.append(storage.hash_file(self.path))
         return self._hashes
+
+    def allow_other_line_ends(self) -> None:
+        if not self._is_folder:
+            with nullcontext(self._copy) if self._copy else storage.open_read(self.path) as file:
+                file.seek(0)
+                self.hashes().extend(storage.hashes_with_other_line_ends(file))
 
     def check_unchanged(self) -> None:
         if not self._piped and storage.stamp(self.path) != self._stamp:
@@ -79,14 +97,14 @@ def _open_source(path: str, copy: IO[bytes] | None, reading: Reading, stack: Exi
         return open_folder(path, reading)
     name = _name(path)
     named_parquet = storage.suffixes(path).format.lower() in storage.PARQUET_SUFFIXES
-    if named_parquet and not copy:
+    if (named_parquet or storage.codec_of(path)) and not copy:
         return _parquet(name, storage.resolved(path), reading)
     file = copy or _seekable(path, stack)
-    start = os.pread(file.fileno(), 8, 0)
+    start = os.pread(file.fileno(), 4096, 0)
     if named_parquet or start.startswith(b"PAR1\x15"):
         return _parquet(name, pa.PythonFile(file, "r"), reading)
     for magic, (kind, remedy) in _NOT_TABLES.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             raise InputError(f"{name} is {kind}, not CSV or Parquet.", remedy)
     if reading.encoding:
         file = _as_utf8(file, name, reading.encoding, stack)
@@ -94,7 +112,8 @@ def _open_source(path: str, copy: IO[bytes] | None, reading: Reading, stack: Exi
 
 
 def _parquet(name: str, where: str | pa.NativeFile, reading: Reading) -> Source:
-    from balance_cli.tables.parquet.source import ParquetSource, PartFile
+    from balance_cli.tables.parquet.file import PartFile
+    from balance_cli.tables.parquet.source import ParquetSource
 
     return ParquetSource(name, [PartFile.at(name, where)], reading)
 
@@ -104,6 +123,8 @@ def _seekable(path: str, stack: ExitStack) -> IO[bytes]:
     name, codec = _name(path), storage.codec_of(path)
     if storage.is_remote(path):
         stream = stack.enter_context(storage.open_read(path))
+    elif path == "-" and sys.stdin is None:
+        raise UsageError(f"{name} is closed.", "Name a file, or pipe data in.")
     else:
         stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
         if stream.isatty():
@@ -129,6 +150,8 @@ def _as_utf8(file: IO[bytes], name: str, encoding: str, stack: ExitStack) -> IO[
 
 def _spool(stream: IO[bytes] | codecs.StreamRecoder, stack: ExitStack) -> IO[bytes]:
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, copy, storage.CHUNK_BYTES)
-    copy.flush()
+    while chunk := stream.read(storage.CHUNK_BYTES):
+        with storage.blaming(f"a temporary copy in {tempfile.gettempdir()} (see TMPDIR)"):
+            copy.write(chunk)
+            copy.flush()
     return copy

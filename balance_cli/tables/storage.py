@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,7 +14,12 @@ from xxhash import xxh3_128
 
 from balance_cli.errors import InputError, UsageError
 
-CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+CODECS = {
+    ".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".bzip2": "bz2",
+    ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4",
+}  # fmt: skip
+STDOUT = "standard output"
+CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini", ".directory")  # left by file managers
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 PARTS_LIST = "_balance_parts"  # marks a directory that balance wrote, and lists its parts
 CHUNK_BYTES = 1 << 20
@@ -54,7 +60,14 @@ def is_remote(path: str) -> bool:
             "an s3:// path cannot hold credentials or a port.",
             "Set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL instead.",
         )
+    if (scheme and re.search(r"^$|^/|//|/\.\.?(/|$)", path[5:])) or re.match("s3:/[^/]", path):
+        raise UsageError(f"{path} is no S3 path.", "Write s3://BUCKET/KEY, with single slashes.")
     return bool(scheme)
+
+
+def is_bucket(path: str) -> bool:
+    """Whether it is a whole bucket, which has no room for a record beside it."""
+    return is_remote(path) and "/" not in path[5:].rstrip("/")
 
 
 def is_stream(path: str) -> bool:
@@ -88,26 +101,40 @@ def same_file(a: str, b: str) -> bool:
 _connect = lru_cache(maxsize=1)(fs.S3FileSystem)  # again only when the variables change
 
 
-def _s3() -> fs.FileSystem:
-    variable = os.environ.get
-    return _connect(
-        access_key=variable("AWS_ACCESS_KEY_ID"),
-        secret_key=variable("AWS_SECRET_ACCESS_KEY"),
-        session_token=variable("AWS_SESSION_TOKEN"),
-        region=variable("AWS_REGION") or variable("AWS_DEFAULT_REGION"),
-        endpoint_override=variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL"),
-    )
+def s3_settings() -> dict[str, str | None]:
+    def variable(*names: str) -> str | None:
+        return next(filter(None, (os.environ.get(f"AWS_{name}") for name in names)), None)
+
+    key, secret = variable("ACCESS_KEY_ID"), variable("SECRET_ACCESS_KEY")
+    if bool(key) != bool(secret):
+        raise UsageError(
+            "only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set.",
+            "Set both, or neither.",
+        )
+    return {
+        "access_key": key,
+        "secret_key": secret,
+        "session_token": variable("SESSION_TOKEN") if key else None,
+        "region": variable("REGION", "DEFAULT_REGION"),
+        "endpoint_override": variable("ENDPOINT_URL_S3", "ENDPOINT_URL"),
+    }
 
 
 def locate(path: str) -> tuple[fs.FileSystem, str]:
     if is_remote(path):
-        return _s3(), path.removeprefix("s3://").rstrip("/")
+        return _connect(**s3_settings()), path.removeprefix("s3://").rstrip("/")
     return fs.LocalFileSystem(), os.path.abspath(path)
 
 
 def info(path: str) -> fs.FileInfo:
     system, inner = locate(path)
-    return system.get_file_info(os.fsencode(inner))
+    try:
+        return system.get_file_info(os.fsencode(inner))
+    except OSError as error:
+        # Without permission to list a bucket, that is all that S3 says of a missing key.
+        if is_remote(path) and "ACCESS_DENIED" in str(error):
+            return fs.FileInfo(inner, fs.FileType.NotFound)
+        raise
 
 
 def exists(path: str) -> bool:
@@ -115,10 +142,11 @@ def exists(path: str) -> bool:
 
 
 def files_under(folder: str) -> dict[str, fs.FileInfo]:
-    """Every file at any depth, by its path inside the folder."""
+    """Every file at any depth but for clutter, by its path inside the folder."""
     system, inner = locate(folder)
     found = system.get_file_info(fs.FileSelector(inner, allow_not_found=True, recursive=True))
-    return {item.path[len(inner) + 1 :]: item for item in found if item.is_file}
+    files = (item for item in found if item.is_file and not item.base_name.startswith(CLUTTER))
+    return {item.path[len(inner) + 1 :]: item for item in files}
 
 
 def stamp(path: str) -> object:
@@ -135,6 +163,10 @@ def open_read(path: str) -> pa.NativeFile:
 
 
 def missing(path: str) -> InputError:
+    if is_remote(path):
+        return InputError(
+            f"{path} does not exist, or may not be read.", "Check the path and AWS_*."
+        )
     return InputError(f"{path} does not exist.", "Check the path.")
 
 
@@ -143,30 +175,20 @@ def require_parent(path: str) -> None:
         raise InputError(f"the folder for {path} does not exist.", "Create it first.")
 
 
-def open_write(path: str) -> Any:
-    if not is_remote(path):
-        return open(path, "wb")
-    system, inner = locate(path)
-    return system.open_output_stream(inner, compression=None)
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """An error of the system's in the block is about this file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno:
+            error.filename = name
+        raise
 
 
 def read_bytes(path: str) -> bytes:
     with open_read(path) as file:
         return bytes(file.read())
-
-
-def move(source: str, destination: str) -> None:
-    if is_remote(source):
-        _s3().move(locate(source)[1], locate(destination)[1])
-    else:
-        os.replace(source, destination)
-
-
-def remove(path: str) -> None:
-    """Delete a file or a whole folder, if it is there."""
-    system, inner = locate(path)
-    if exists(path):
-        (system.delete_dir if is_folder(path) else system.delete_file)(os.fsencode(inner))
 
 
 def spelled_hash(hasher: xxh3_128) -> str:
@@ -175,6 +197,16 @@ def spelled_hash(hasher: xxh3_128) -> str:
 
 def hash_stream(file: Any) -> str:
     return spelled_hash(hashlib.file_digest(file, xxh3_128))
+
+
+def hashes_with_other_line_ends(file: Any) -> list[str]:
+    """Of the content with LF and with CRLF throughout, as git may have stored it."""
+    unix, windows = xxh3_128(), xxh3_128()
+    while chunk := file.read(CHUNK_BYTES):
+        chunk = (chunk + file.read(1) if chunk.endswith(b"\r") else chunk).replace(b"\r\n", b"\n")
+        unix.update(chunk)
+        windows.update(chunk.replace(b"\n", b"\r\n"))
+    return [spelled_hash(unix), spelled_hash(windows)]
 
 
 def hash_file(path: str) -> str:

@@ -65,13 +65,16 @@ class Source(Protocol):
     place: Place = "threads"  # where its pieces can be read
     layout: "Layout | None" = None  # of a text file, whose cells have no types
     is_parquet: bool = False
-    int96: bool = False  # it stores timestamps as Spark and Impala do
 
     @property
     def rows(self) -> int: ...
 
     def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
         """`rows` is a hint that only so many of the first will be used."""
+
+    def writer_options(self, as_parquet: bool) -> dict[str, Any]:
+        """How to store its cells as it does. It refuses if some would lose their meaning."""
+        return {}
 
     def position(self, row: int) -> str:
         """Where a user will find this row."""

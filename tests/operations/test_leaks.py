@@ -192,7 +192,7 @@ def test_evaluate_takes_a_group_or_a_time_without_a_record():
     frame = planted("entity", 2).rename(columns={"customer_id": "z"}).drop(columns=["sno", "when"])
     write("d.csv", frame.assign(z=frame.z.str[1:].astype(int)))
     line = "evaluate d.csv -t y --model tree"
-    assert auc(report(line)) > 0.8 > 0.6 > auc(said := report(f"{line} --group Z"))
+    assert auc(report(f"{line} --no-group")) > 0.8 > 0.6 > auc(said := report(f"{line} --group Z"))
     assert said["carried"]["z"] == "ignored"
     write("d.csv", planted("time", 2))
     assert auc(report(f"{line} --no-group")) > 0.8 > 0.6 > auc(report(f"{line} --time when"))
@@ -302,3 +302,85 @@ def test_only_a_test_output_replaces_a_test_file():
     ):
         fails(f"{line} -t y", "would replace it", code=3)
     balance("split d.csv -t y --train a.csv --test b.csv --valid v.csv --seed 1")
+
+
+def drifting(rows=3000, run=15, seed=0):
+    """Sensors that wander, and a label that lasts a while and has nothing to do with them."""
+    chance = np.random.default_rng(seed)
+    steps = pd.DataFrame(chance.normal(size=(rows, 3)), columns=FEATURES)
+    y = (chance.random(rows // run + 1) < 0.3).repeat(run)[:rows] * 1
+    when = pd.date_range("2021", periods=rows, freq="h")
+    return steps.ewm(alpha=0.03).mean().round(4).assign(when=when, y=y)
+
+
+def found(frame):
+    return [(leak["kind"], leak["column"], leak["done"]) for leak in sides(frame)[0]["leaks"]]
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%m/%d/%Y %I:%M %p", "%d/%b/%Y:%H:%M:%S +0000", "%Y%m%d%H%M", "%d.%m.%y %H:%M"]
+)
+def test_time_is_checked_in_any_spelling_and_past_bad_cells(spelling):
+    frame = drifting()
+    when = frame.when.dt.strftime(spelling).mask(frame.index % 10 == 3)
+    when[0] = when[0] if spelling == "%Y%m%d%H%M" else "0000-00-00 00:00:00"
+    assert found(frame.assign(when=when)) == [("time", "when", "kept together")]
+
+
+@pytest.mark.parametrize("name", ["machine_id", "site"])
+@pytest.mark.parametrize("order", ["series", "time"])
+def test_time_is_checked_within_each_series(name, order):
+    frame = pd.concat([drifting(300, seed=n).assign(**{name: f"M{n}"}) for n in range(20)])
+    frame = frame if order == "series" else frame.sort_values("when")
+    assert found(frame) == [("time", "when", "kept together")]
+    assert forest_auc(read("d.train.csv"), read("d.test.csv")) < 0.65
+
+
+def test_a_copy_with_a_later_stamp_goes_to_the_stretch_of_its_original():
+    frame = drifting()
+    again = frame.sample(600, random_state=0).assign(when=pd.Timestamp("2023"))
+    assert [done for *_, done in found(pd.concat([again, frame]))] == ["kept together"] * 2
+    assert report("inspect d.train.csv d.test.csv")["leaks"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("batch_id", 0, 30), ("created", 16e8, 17e8), ("zz", 1e8, 1e9)]
+)
+def test_what_an_import_adds_does_not_hide_twins(name, low, high):
+    added = np.random.default_rng(0).integers(low, high, 1500)
+    _, train, test = sides(pd.concat([blobs(400, 100)] * 3).assign(**{name: added}))
+    assert not set(train.x0) & set(test.x0)
+
+
+def test_numbers_that_name_an_entity_are_followed_and_a_cause_is_not():
+    chance, who = np.random.default_rng(0), np.arange(300).repeat(8)
+    frame = blobs(2000, 400).assign(zz=who)
+    by_chance = frame.assign(y=(chance.random(300) < 0.2)[who] * 1)
+    assert found(by_chance) == [("entity", "zz", "kept together")]
+    assert found(frame.assign(y=(who > 240) * 1)) == []
+
+
+@pytest.mark.parametrize("seq", [[*range(900), *range(100)], [5, 7, *range(998)]])
+def test_a_counter_may_start_again_or_repeat(seq):
+    write("d.csv", blobs(900, 100, gap=0).sort_values("y").assign(seq=seq))
+    assert our_forest("d.csv -t y --folds 2") < 0.6
+
+
+def test_a_smooth_trend_a_kind_of_device_and_related_answers_are_no_leaks():
+    chance, rows = np.random.default_rng(0), 8000
+    age, device = chance.uniform(0, 70, rows), chance.integers(0, 25, rows)
+    joined = (pd.Timestamp("2024") - pd.to_timedelta(age * 365, "D")).date
+    answers = (3 + chance.normal(size=(rows, 1)) + chance.normal(0, 0.6, (rows, 10))).round()
+    for frame, rate in [
+        (blobs(rows).assign(joined=joined), 1 / (1 + np.exp((75 - age) / 12))),
+        (blobs(rows).assign(device=[f"k{n}" for n in device]), chance.beta(0.7, 7, 25)[device]),
+        (pd.DataFrame(answers.clip(1, 5)).add_prefix("q").assign(id=range(rows)), 0.1),
+    ]:
+        assert found(frame.assign(y=(chance.random(rows) < rate) * 1)) == []
+        assert report("inspect d.train.csv d.test.csv")["leaks"] == []
+
+
+def test_a_renamed_test_file_is_not_replaced():
+    sides(blobs(90, 30))
+    Path("d.test.csv").rename("kept.csv")
+    fails("undersample d.train.csv -o kept.csv", "a test file", code=3)

@@ -44,3 +44,14 @@ def stretches(times: Floats, labels: Codes, count: int) -> Codes:
         choices = near if len(near) else new_time
         cuts.add(choices[np.abs(choices - even).argmin()])
     return np.searchsorted(ordered[sorted(cuts)], times, side="right")
+
+
+def filled_if_in_order(times: Floats) -> Floats:
+    """In a file that runs forwards or backwards, a row with no time takes that of the row above."""
+    known = ~np.isnan(times)
+    if known.all() or not known.any():
+        return times
+    steps = np.diff(times[known])
+    if min((steps < 0).sum(), (steps > 0).sum()) > 0.1 * len(steps):
+        return times
+    return times[known][np.maximum(np.cumsum(known) - 1, 0)]

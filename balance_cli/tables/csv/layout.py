@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from balance_cli.errors import InputError
@@ -12,8 +12,8 @@ from balance_cli.tables.cells import MISSING
 from balance_cli.tables.csv.sample import (
     SampledRow,
     decimal_mark,
+    dialect_asked,
     find_dialect,
-    parse_sep,
     sample_lines,
     split_cells,
     usual_width,
@@ -38,6 +38,7 @@ class Layout:
     start: int  # of the first data row
     cut: int  # bytes to leave off the end of the file
     unnamed_first: bool
+    unnamed_last: bool  # the header ends in a separator too, so that may be a column after all
     first_lines: list[tuple[int, list[str]]]  # line number and cells, for error messages
 
 
@@ -82,6 +83,7 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
         start=start,
         cut=_totals(name, tail, rows, dialect, reading.totals_row),
         unnamed_first=header is not None and not names[0].strip(),
+        unnamed_last=len(names) < width == len(header.cells if header else rows[0].cells),
         first_lines=first_lines,
     )
 
@@ -89,10 +91,10 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
 def _sample(head: bytes, offset: int, reading: Reading) -> tuple[int, Dialect, list[SampledRow]]:
     """Where the lines start, past --skip-rows and any `sep=;`; their dialect; and the first few."""
     offset += sum(map(len, head[offset:].splitlines(keepends=True)[: reading.skip_rows or 0]))
-    sep = parse_sep(reading.sep) if reading.sep else None
+    asked = dialect_asked(reading)
     if hint := _SEP_LINE.match(head, offset):
-        sep, offset = sep or hint[1].decode(), hint.end()
-    dialect = find_dialect(head[offset:], sep)
+        asked, offset = replace(asked, sep=asked.sep or hint[1].decode()), hint.end()
+    dialect = find_dialect(head[offset:], asked)
     lines = sample_lines(head[offset:], dialect)
     return offset, dialect, [SampledRow(a + offset, b + offset, cells) for a, b, cells in lines]
 

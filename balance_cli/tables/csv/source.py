@@ -1,6 +1,7 @@
 """A CSV file as pieces of whole records, indexed during the first pass."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
@@ -12,7 +13,7 @@ from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted
 from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import over_bytes, raw_text
+from balance_cli.tables.arrow import over_bytes
 from balance_cli.tables.csv.layout import Layout, find_layout
 from balance_cli.tables.csv.tokens import CellGrid, RaggedRowError, Records, find_records, slices
 from balance_cli.tables.table import Source
@@ -21,6 +22,7 @@ PIECE_BYTES = 4 << 20
 PIECE_BYTES_PER_COLUMN = 16_384  # enough rows that work per column outweighs calls per column
 MAX_RECORD_BYTES = 64 << 20
 HEAD_BYTES = 1 << 18
+ESCAPES = """It escapes a quote as \\", where CSV has "". Pass --escape '\\'."""
 
 
 class CsvSource(Source):
@@ -36,12 +38,17 @@ class CsvSource(Source):
         self.layout = find_layout(name, self._head(), tail, reading)
         self._newline = self.layout.dialect.newline.encode()
         self.reading = replace(reading, decimal=self.layout.decimal)
-        self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
-        self.row_names = {self.layout.names[0]} if self.layout.unnamed_first else set()
-        self.column_index = {column: index for index, column in enumerate(self.layout.names)}
         self.size -= self.layout.cut
         self._pieces: list[CsvPiece] = []
         self._indexed = self.layout.start
+        if self.layout.unnamed_last:
+            full = replace(self.layout, names=[*self.layout.names, f"column_{self.layout.width}"])
+            trimmed, self.layout = self.layout, full
+            if not any(piece.grid(None).fills_last_column().any() for piece in self.pieces(())):
+                self.layout = trimmed
+        self.schema = pa.schema([(column, pa.string()) for column in self.layout.names])
+        self.row_names = {self.layout.names[0]} if self.layout.unnamed_first else set()
+        self.column_index = {column: index for index, column in enumerate(self.layout.names)}
 
     def bytes_at(self, offset: int, size: int) -> bytes:
         """Part of the file, which always seems to end in a line end."""
@@ -97,6 +104,8 @@ class CsvSource(Source):
             if offset + size >= self.size:
                 raise self._unclosed(offset)
             size = min(size * 4, MAX_RECORD_BYTES)
+        if records.quotes_matter and not self.reading.quote:
+            self._check_no_rows_in_quotes(block, records, offset)
         if not self._pieces:
             self._check_text(self.bytes_at(0, offset), 0)
         if not block.isascii():
@@ -114,17 +123,34 @@ class CsvSource(Source):
                 "Name the file's encoding, such as --encoding cp1252.",
             ) from None
 
+    def _check_no_rows_in_quotes(self, block: bytes, records: Records, offset: int) -> None:
+        """An inch mark can close a stray quote rows later. Each line between is then a row."""
+        sep, width = self.layout.dialect.sep.encode(), self.layout.width
+        breaks = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(self._newline[-1:]))
+        before, after = np.searchsorted(breaks, [records.starts, records.ends])
+        several = np.flatnonzero(after - before > 1)
+        rows = [block[records.starts[n] : records.ends[n]].splitlines() for n in several[:50]]
+        if all(line.count(sep) == width - 1 for lines in rows for line in lines):
+            swallowed = sum(len(lines) - 1 for lines in rows) * (width - 1)
+            if swallowed >= (1 if sep == b"\t" else 4):
+                raise InputError(
+                    f"{self.line_at(offset + records.starts[several[0]])} of {self.name} opens a "
+                    f"quote that spans {len(rows[0])} lines, each of which looks like a row.",
+                    "Pass --quote none if quotes are text, or --quote '\"' if that is one cell.",
+                )
+
     def _unclosed(self, offset: int) -> InputError:
-        return InputError(
-            f"{self.line_at(offset)} of {self.name} opens a quote that is never closed.",
-            'Close it, or write a quote inside a quoted cell as "".',
-        )
+        remedy = "Close it, or pass --quote none if quotes are only text."
+        if b'\\"' in self.bytes_at(offset, HEAD_BYTES) and not self.reading.escape:
+            remedy = ESCAPES
+        cause = f"{self.line_at(offset)} of {self.name} opens a quote that is never closed."
+        return InputError(cause, remedy)
 
     def _too_long(self, offset: int) -> InputError:
         return InputError(
             f"the record at {self.line_at(offset)} of {self.name} is longer than the limit of "
             f"{MAX_RECORD_BYTES >> 20} MiB.",
-            "Look for an unclosed quote there.",
+            "Look for an unclosed quote there, or pass --quote none.",
         )
 
     def line_at(self, offset: int) -> str:
@@ -174,10 +200,8 @@ class CsvPiece:
             grid = CellGrid(
                 self.lines(rows), layout.dialect, layout.width, self.records.quotes_matter
             )
-            if layout.width > len(layout.names):
-                extra = np.diff(raw_text(grid.values([layout.width - 1], self.has_quotes)[0])[1])
-                if extra.any():
-                    raise RaggedRowError(int((extra > 0).argmax()), layout.width)
+            if layout.width > len(layout.names) and (extra := grid.fills_last_column()).any():
+                raise RaggedRowError(int(extra.argmax()), layout.width)
         except RaggedRowError as error:
             row, cells = error.args
             raise self._ragged(int(row if rows is None else rows[row]), cells) from None
@@ -191,10 +215,13 @@ class CsvPiece:
     def _ragged(self, row: int, cells: int) -> InputError:
         source = self.source
         remedy = "Mend that line, or name the separator with --sep."
-        if '\\"' in self.lines(np.array([row]))[0].as_py():
-            remedy = (
-                'It escapes a quote as \\", where CSV has "". In Spark, write with escape=\'"\'.'
-            )
+        line = self.lines(np.array([row]))[0].as_py()
+        if '\\"' in line and not source.reading.escape:
+            remedy = ESCAPES
+        elif '"' in line and source.layout.dialect.quote == '"':
+            remedy = "Mend that line, or pass --quote none if quotes are only text."
+        elif re.search(rf"(^|\W)'.*{re.escape(source.layout.dialect.sep)}.*'", line):
+            remedy = """Mend that line, or pass --quote "'" if that mark quotes cells."""
         elif self.offset + int(self.records.ends[row]) >= source.size - 2:
             remedy = "The file may be cut off. If that line is a footer, pass --totals-row."
         elif self.start + row == 0:

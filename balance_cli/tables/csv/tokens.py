@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from balance_cli.sampling.arrays import Mask, Rows, blocks, run_starts
+from balance_cli.sampling.arrays import Mask, Rows, blocks, rank_in_run, run_starts
 from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, to_numpy
 
 GROUP_CELLS = 60_000
 
 Bytes = NDArray[np.uint8]
-QUOTE, SPACE, TAB, LF, CR = b'" \t\n\r'
+QUOTE, SPACE, TAB, LF, CR, LETTER = b'" \t\n\rx'
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,21 @@ class Dialect:
     sep: str = ","
     padded: bool = False  # spaces after a separator belong to it
     newline: str = "\n"
+    quote: str = '"'  # empty if there is none
+    escape: str = ""
+
+    def standardised(self, data: Bytes) -> Bytes:
+        """The same bytes with `"` as the quote, and a plain letter for whatever is only text."""
+        if self.quote == '"' and not self.escape:
+            return data
+        plain = np.where(data == QUOTE, LETTER, data)
+        if self.quote:
+            plain[data == ord(self.quote)] = QUOTE
+        if self.escape:
+            marks = np.flatnonzero(data[:-1] == ord(self.escape))
+            escaping = marks[rank_in_run(marks - np.arange(len(marks))) % 2 == 0]
+            plain[escaping + 1] = LETTER
+        return plain
 
 
 class Records(NamedTuple):
@@ -78,12 +93,12 @@ def _inside(edges: Rows, size: int) -> Mask:
 
 def find_records(block: bytes, dialect: Dialect) -> Records:
     """`block` starts at a record, and does not end halfway through a CRLF."""
-    data = np.frombuffer(block, np.uint8)
+    data = dialect.standardised(np.frombuffer(block, np.uint8))
     breaks = data == LF
     if b"\r" in block:
         breaks |= (data == CR) > np.append(breaks[1:], False)
     quotes_matter, broken = False, None
-    if b'"' in block:
+    if dialect.quote and dialect.quote.encode() in block:
         edges = quote_edges(data, dialect)
         inside = _inside(edges, len(data))
         quoted_breaks = breaks & inside
@@ -102,7 +117,12 @@ def _broken_quote(data: Bytes, edges: Rows, quoted_breaks: Rows, dialect: Dialec
     closing = np.unique(np.searchsorted(edges, quoted_breaks))
     closing = closing[closing < len(edges)]
     closing = closing[edges[closing] + 1 < len(data)]
-    proper = _among(data[edges[closing] + 1], ord(dialect.sep), LF, CR, QUOTE, SPACE)
+    after = edges[closing] + 1
+    while dialect.sep != " " and (spaces := (data[after] == SPACE) & (after < len(data) - 1)).any():
+        after += spaces
+    proper = _among(data[after], ord(dialect.sep), LF, CR, SPACE) | (
+        data[edges[closing] + 1] == QUOTE
+    )
     return None if proper.all() else int(edges[closing[~proper][0] - 1])
 
 
@@ -140,9 +160,10 @@ class CellGrid:
         self.data, self.dialect, self.starts = data, dialect, offsets[:-1]
         stops = offsets[1:] - 1
         self.stops = stops - ((self.data[stops] == LF) & (self.data[stops - 1] == CR))
-        is_sep = self.data == ord(dialect.sep)
+        plain = dialect.standardised(data)
+        is_sep = plain == ord(dialect.sep)
         if quotes_matter:
-            is_sep &= ~_inside(quote_edges(self.data, dialect), len(self.data))
+            is_sep &= ~_inside(quote_edges(plain, dialect), len(data))
         seps = np.flatnonzero(is_sep)
         if len(seps) == len(lines) * (width - 1):
             self.seps = seps.reshape(len(lines), width - 1)
@@ -159,6 +180,9 @@ class CellGrid:
 
     def values(self, columns: Sequence[int], has_quotes: bool) -> list[pa.Array]:
         return self._by_group(columns, partial(self._values, has_quotes))
+
+    def fills_last_column(self) -> Mask:
+        return np.diff(raw_text(self.values([self.seps.shape[1]], has_quotes=True)[0])[1]) > 0
 
     def _by_group(self, columns: Sequence[int], cut: Callable[..., pa.Array]) -> list[pa.Array]:
         """Cut many short columns at once, as calls would otherwise cost more than the work."""
@@ -187,6 +211,8 @@ class CellGrid:
     def _values(self, has_quotes: bool, starts: Rows, stops: Rows) -> pa.Array:
         while self.dialect.padded and (spaces := self.data.take(starts) == SPACE).any():
             starts = starts + spaces
+        if self.dialect.quote != '"' or self.dialect.escape:
+            return _unquoted(slices(self.data, starts, stops), self.dialect)
         if not has_quotes or not (opens := self.data.take(starts) == QUOTE).any():
             return slices(self.data, starts, stops)
         closed = opens & (self.data.take(stops - 1) == QUOTE) & (stops - starts > 1)
@@ -199,3 +225,18 @@ class CellGrid:
         return pc.if_else(
             from_numpy(opens.T.ravel()), pc.replace_substring(inner, '""', '"'), cells
         )
+
+
+def _unquoted(cells: pa.Array, dialect: Dialect) -> pa.Array:
+    """For a dialect of the user's own."""
+    quote, escape, sep = (
+        f"\\x{ord(c):02x}" if c else "" for c in (dialect.quote, dialect.escape, dialect.sep)
+    )
+    if quote:
+        is_quoted = pc.starts_with(cells, dialect.quote)
+        inner = pc.replace_substring_regex(cells, rf"(?s)^{quote}(.*){quote} *$", r"\1")
+        pair = rf"({escape}.)|{quote}({quote})" if escape else rf"({quote}){quote}()"
+        cells = pc.if_else(is_quoted, pc.replace_substring_regex(inner, pair, r"\1\2"), cells)
+    if escape:
+        cells = pc.replace_substring_regex(cells, rf"{escape}([{quote}{escape}{sep}\r\n])", r"\1")
+    return cells

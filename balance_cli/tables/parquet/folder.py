@@ -11,9 +11,15 @@ from balance_cli.runtime.workers import each
 from balance_cli.settings import Reading
 from balance_cli.tables import storage
 from balance_cli.tables.arrow import texts
-from balance_cli.tables.parquet.source import ParquetSource, PartFile
+from balance_cli.tables.parquet.file import PartFile
+from balance_cli.tables.parquet.source import ParquetSource
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+LAKEHOUSES = {
+    "_delta_log/": ("a Delta", "polars.scan_delta(TABLE).sink_parquet(FILE)"),
+    r"metadata/.*\.metadata\.json": ("an Iceberg", "polars.scan_iceberg(TABLE).sink_parquet(FILE)"),
+    r"\.hoodie/": ("a Hudi", 'spark.read.format("hudi").load(TABLE).write.parquet(FOLDER)'),
+}
 
 
 def part_names(folder: str) -> list[str]:
@@ -43,6 +49,7 @@ def hash_folder(folder: str) -> str:
 
 def open_folder(folder: str, reading: Reading) -> ParquetSource:
     names = part_names(folder)
+    _refuse_lakehouse(folder)
     if lost := set(listed_parts(folder) or []) - set(names):
         raise InputError(
             f"{folder} is incomplete: {min(lost)} is missing.",
@@ -65,6 +72,22 @@ def open_folder(folder: str, reading: Reading) -> ParquetSource:
     return ParquetSource(folder, files, reading)
 
 
+def _refuse_lakehouse(folder: str) -> None:
+    """These keep removed rows in their folders, and only their logs say which are live."""
+    root = storage.resolved(folder)
+    names = "\n".join(storage.files_under(root))
+    while re.search(r"/([^/]*=[^/]*|data)$", root):  # a partition, or Iceberg's folder of parts
+        root = root.rpartition("/")[0]
+        for log in ("_delta_log", "metadata", ".hoodie"):
+            names += "".join(f"\n{log}/{name}" for name in storage.files_under(f"{root}/{log}"))
+    for pattern, (kind, export) in LAKEHOUSES.items():
+        if re.search(f"(?m)(^|/){pattern}", names):
+            raise InputError(
+                f"{folder} holds {kind} table, whose files include rows that were removed.",
+                f"Export its live rows to Parquet first, such as with {export}.",
+            )
+
+
 def _partitions(names: list[str]) -> list[dict[str, pa.Array]]:
     """The `key=value` folders above each part; whole numbers if every value of the key is one."""
     pairs = [[s.split("=", 1) for s in name.split("/")[:-1] if "=" in s] for name in names]
@@ -81,7 +104,9 @@ def _partitions(names: list[str]) -> list[dict[str, pa.Array]]:
 
 def _check_same_columns(first: PartFile, other: PartFile) -> None:
     def kinds(file: PartFile) -> dict[str, str]:
+        # A category's codes are as wide as its own part needs.
         stored = {f.name: f"{f.type}{'' if f.nullable else ' not null'}" for f in file.schema}
+        stored = {name: re.sub(r"indices=\w+, ", "", kind) for name, kind in stored.items()}
         return stored | dict.fromkeys(file.partition, "a partition")
 
     ours, theirs = kinds(first), kinds(other)

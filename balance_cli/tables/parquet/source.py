@@ -2,96 +2,40 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from balance_cli.errors import InputError
-from balance_cli.runtime.remarks import first_line
-from balance_cli.runtime.workers import jobs, on_cluster
+from balance_cli.runtime.remarks import quoted
+from balance_cli.runtime.workers import on_cluster
 from balance_cli.sampling.arrays import MAX_ROWS, Rows
 from balance_cli.settings import Reading
-from balance_cli.tables import storage
-from balance_cli.tables.arrow import from_numpy, take, to_numpy, whole
-from balance_cli.tables.table import Batch, Piece, Source
+from balance_cli.tables.arrow import take, whole
+from balance_cli.tables.parquet.file import PartFile, with_one_timestamp_unit, with_room_for_levels
+from balance_cli.tables.table import Batch, Piece, Source, check_columns
 
 BATCH_BYTES = 16 << 20
+MIN_BATCH_ROWS, MAX_BATCH_ROWS = 2048, 262_144
 TASK_BYTES = 128 << 20  # row groups are joined up to this size for a cluster's workers
-NANOSECOND_RANGE_MS = 9_200_000_000_000
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-        if getattr(error, "errno", None) or "AWS Error" in str(error):
-            raise
-        raise InputError(
-            f"{name} is cut off, damaged or not Parquet ({first_line(error)})",
-            "Fetch or write it again. If it is CSV, give it the suffix .csv.",
-        ) from None
+def _row_bytes(file: PartFile, columns: Sequence[str]) -> float:
+    is_flat = all(
+        pa.types.is_primitive(file.schema.field(n).type) for n in columns if n not in file.partition
+    )
+    return 8 * len(columns) + (0 if is_flat else sum(file.cell_bytes.get(n, 0) for n in columns))
 
 
-@dataclass(frozen=True)
-class PartFile:
-    name: str
-    where: str | pa.NativeFile
-    metadata: pq.FileMetaData | None = None
-    schema: pa.Schema = None
-    int96_unit: str | None = None  # set if it stores timestamps as Spark and Impala do
-    partition: dict[str, pa.Array] = field(default_factory=dict)  # one value each, from its path
-
-    @staticmethod
-    def at(name: str, where: str | pa.NativeFile) -> "PartFile":
-        with _reading(name):
-            file = PartFile(name, where).open()
-            part = PartFile(name, where, file.metadata, file.schema_arrow)
-            columns = map(file.schema.column, range(file.metadata.num_columns))
-            if int96 := [c.path for c in columns if c.physical_type == "INT96"]:
-                part = replace(part, int96_unit=part._unit_that_holds(int96))
-                part = replace(part, schema=part.open().schema_arrow)
-        return part
-
-    def open(self) -> pq.ParquetFile:
-        remote = isinstance(self.where, str) and storage.is_remote(self.where)
-        return pq.ParquetFile(
-            storage.open_read(self.where) if isinstance(self.where, str) else self.where,
-            metadata=self.metadata,
-            buffer_size=0 if remote else 1 << 16,  # pages as needed, not a whole row group
-            pre_buffer=remote,
-            coerce_int96_timestamp_unit=self.int96_unit,
-        )
-
-    def _unit_that_holds(self, columns: list[str]) -> str:
-        """Nanoseconds, unless a date such as 9999-12-31 would silently wrap around in them."""
-        flat = [column for column in columns if column in self.schema.names]
-        for batch in replace(self, int96_unit="ms").open().iter_batches(columns=flat):
-            for column in batch.columns:
-                if (np.abs(to_numpy(column, np.int64)) > NANOSECOND_RANGE_MS).any():
-                    return "us"
-        return "ns"
-
-    def group_sizes(self) -> list[tuple[int, int]]:
-        """Rows and bytes of each row group."""
-        assert self.metadata is not None
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-        return [(group.num_rows, group.total_byte_size) for group in groups]
-
-    def batches(
-        self, columns: Sequence[str], rows: int, groups: list[int] | None = None
-    ) -> Iterator[pa.Table]:
-        stored = [column for column in columns if column not in self.partition]
-        with _reading(self.name):
-            for batch in self.open().iter_batches(rows, groups, stored, use_threads=jobs() > 1):
-                table = pa.Table.from_batches([batch])
-                for column in self.partition.keys() & set(columns):
-                    first = from_numpy(np.zeros(batch.num_rows, np.int8))
-                    table = table.append_column(column, self.partition[column].take(first))
-                yield table.select(list(columns))
+def _batch_rows(file: PartFile, columns: Sequence[str]) -> int:
+    """Enough rows that work per column outweighs calls per column, unless cells are large."""
+    row_bytes = _row_bytes(file, columns)
+    fewest = MIN_BATCH_ROWS * min(32 * len(columns) / row_bytes, 1)
+    return int(np.clip(BATCH_BYTES / row_bytes, max(fewest, 1), MAX_BATCH_ROWS))
 
 
 @dataclass(frozen=True)
@@ -102,13 +46,14 @@ class RowGroups:
     groups: list[int]
     start: int
     rows: int
+    batch_rows: int
 
     def loaded(self) -> Batch:
         return Batch(self.read([*self.file.schema.names, *self.file.partition], None), self.start)
 
     def read(self, columns: Sequence[str], rows: Rows | None) -> pa.Table:
         tables, start = [], 0
-        for batch in self.file.batches(columns, 65_536, self.groups):
+        for batch in self.file.batches(columns, self.batch_rows, self.groups):
             if rows is None:
                 tables.append(batch)
             else:
@@ -125,57 +70,101 @@ class ParquetSource(Source):
     is_parquet = True
 
     def __init__(self, name: str, files: list[PartFile], reading: Reading) -> None:
-        self.name, self.files, self.reading = name, files, reading
+        self.name, self.reading, self.schema = name, reading, files[0].schema
+        check_columns(self)
+        files, self._int96 = with_one_timestamp_unit(files)
+        self.files = with_room_for_levels(files)
         self.place = "anywhere" if isinstance(files[0].where, str) else "threads"
-        self.int96 = any(file.int96_unit for file in files)
-        self.schema, self.row_names = _without_range_index(files[0].schema)
+        self.schema, self.row_names = _without_range_index(self.files[0].schema)
         for column, value in files[0].partition.items():
-            self.schema = self.schema.append(pa.field(column, value.type))
-        sizes = [size for file in files for size in file.group_sizes()]
-        self._rows = sum(rows for rows, _ in sizes)
-        self._check()
-        row_bytes = max(sum(size for _, size in sizes) / self.rows, 8 * len(self.schema))
-        self._cell_bytes = row_bytes / len(self.schema)
+            self.schema = _with_column(self.schema, pa.field(column, value.type))
+        self._rows = sum(sum(file.group_rows) for file in self.files)
+        if not self.rows or not self.schema.names:
+            raise InputError(f"{name} has no rows.", "Check the step that makes it.")
+        if self.rows > MAX_ROWS:
+            raise InputError(
+                f"{name} has {self.rows:,} rows, and the limit is {MAX_ROWS:,}.",
+                "Work on a share of its parts.",
+            )
 
     @property
     def rows(self) -> int:
         return self._rows
 
-    def _check(self) -> None:
-        if not self.rows or not self.schema.names:
-            raise InputError(f"{self.name} has no rows.", "Check the step that makes it.")
-        if self.rows > MAX_ROWS:
-            raise InputError(
-                f"{self.name} has {self.rows:,} rows, and the limit is {MAX_ROWS:,}.",
-                "Work on a share of its parts.",
-            )
-
     def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
         start = 0
-        batch_rows = int(np.clip(BATCH_BYTES / self._cell_bytes / len(columns), 2048, 262_144))
-        batch_rows = min(batch_rows, rows or batch_rows)
         for file in self.files:
+            size = min(_batch_rows(file, columns), rows or MAX_BATCH_ROWS)
             if on_cluster():
                 for groups, count in _tasks(file):
-                    yield RowGroups(replace(file, metadata=None), groups, start, count)
+                    yield RowGroups(replace(file, metadata=None), groups, start, count, size)
                     start += count
             else:
-                for table in file.batches(columns, batch_rows):
+                for table in file.batches(columns, size):
                     yield Batch(table, start)
                     start += table.num_rows
 
+    def writer_options(self, as_parquet: bool) -> dict[str, Any]:
+        self._refuse_lost_types(as_parquet)
+        file = next(file for file in self.files if file.group_rows)
+        codec = file.metadata.row_group(0).column(0).compression.removesuffix("_RAW")
+        known = {
+            "UNCOMPRESSED": "none",
+            "GZIP": "gzip",
+            "BROTLI": "brotli",
+            "LZ4": "lz4",
+            "ZSTD": "zstd",
+        }
+        return {
+            "compression": known.get(codec, "snappy"),
+            "use_deprecated_int96_timestamps": self._int96,
+        }
+
+    def _refuse_lost_types(self, as_parquet: bool) -> None:
+        """Arrow reads some of Parquet's types as plain bytes, and would write them so."""
+        stored = self.files[0].stored_columns
+        suspects = [
+            (n, c)
+            for n, c in stored
+            if "BYTE_ARRAY" in c.physical_type and c.logical_type.type not in ("NONE", "STRING")
+        ]
+        for name, column in suspects:
+            sink = pa.BufferOutputStream()
+            pq.ParquetWriter(sink, pa.schema([self.schema.field(name)])).close()
+            again = pq.ParquetFile(sink.getvalue()).schema
+            place = [c.path for owner, c in stored if owner == name].index(column.path)
+            is_text = column.logical_type.type in ("ENUM", "JSON") and not as_parquet
+            if again.column(place).logical_type.type == "NONE" and not is_text:
+                raise InputError(
+                    f"column {quoted(name)} of {self.name} is stored as "
+                    f"{column.logical_type.type}, which would be written as plain bytes.",
+                    "Cast it to text or a number, or drop it, and save the file again.",
+                )
+
 
 def _tasks(file: PartFile) -> Iterator[tuple[list[int], int]]:
+    most = TASK_BYTES / _row_bytes(file, file.schema.names)
     groups: list[int] = []
-    rows = size = 0
-    for index, (group_rows, group_size) in enumerate(file.group_sizes()):
-        if rows and size + group_size > TASK_BYTES:
+    rows = 0
+    for index, group_rows in enumerate(file.group_rows):
+        if rows and rows + group_rows > most:
             yield groups, rows
-            groups, rows, size = [], 0, 0
+            groups, rows = [], 0
         groups.append(index)
-        rows, size = rows + group_rows, size + group_size
+        rows += group_rows
     if rows:
         yield groups, rows
+
+
+def _with_column(schema: pa.Schema, field: pa.Field) -> pa.Schema:
+    """Spark trusts its own copy of the schema in the footer, so that must name the column too."""
+    schema = schema.append(field)
+    if SPARK_SCHEMA not in (schema.metadata or {}):
+        return schema
+    spark = json.loads(schema.metadata[SPARK_SCHEMA])
+    kind = "string" if field.type == pa.string() else "long"
+    spark["fields"].append({"name": field.name, "type": kind, "nullable": True, "metadata": {}})
+    return schema.with_metadata({**schema.metadata, SPARK_SCHEMA: json.dumps(spark)})
 
 
 def _without_range_index(schema: pa.Schema) -> tuple[pa.Schema, set[str]]:

@@ -1,0 +1,71 @@
+"""What one pass over a table says about rows that belong together."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from balance_cli.operations.dataset import Dataset
+from balance_cli.sampling.arrays import Floats, Keys, Rows
+from balance_cli.schema import identity, kinship, naming, twins
+from balance_cli.schema.roles import sample_of
+from balance_cli.schema.times import loose_times, quick_times
+from balance_cli.tables.cells import read_cells
+
+MAX_SERIES_COLUMNS = 4
+
+
+class Suspects(NamedTuple):
+    ids: list[str]  # may name an entity
+    dates: list[str]
+    series: list[str]  # may name a machine or a shop with a history of its own
+
+
+@dataclass(frozen=True)
+class Clues:
+    twin: Rows  # each row's first twin
+    ids: dict[str, Keys]
+    times: dict[str, Floats]
+    series: list[Keys]  # some are of the first rows only
+
+
+def suspects(data: Dataset) -> Suspects:
+    roles, sample = data.rough_roles, sample_of(data.table)
+    categories = [name for name, (role, _) in roles.items() if role == "category"]
+    levels = identity.count_distinct(sample, categories)
+    ids = [n for n, a in roles.items() if kinship.may_be_entity(n, a, levels.get(n, 0))]
+    ids += [name for name in _numbered_entities(data) if name not in ids]
+    dates = [n for n, (role, _) in roles.items() if role == "date" and not naming.is_birthday(n)]
+    series = sorted(levels, key=levels.__getitem__, reverse=True)[:MAX_SERIES_COLUMNS]
+    return Suspects([name for name in ids if name != data.settled.group], dates, series)
+
+
+def _numbered_entities(data: Dataset) -> list[str]:
+    """Whole numbers that, in the first rows, fix the label as a name would and no measure does."""
+    sample = sample_of(data.table)
+    names = [name for name, assignment in data.rough_roles.items() if assignment.is_whole_number]
+    if not names:
+        return []
+    labels, head = data.labels.codes[: len(sample)], sample.head(names, len(sample))
+    values = (read_cells(column, sample.source.reading).numbers for column in head.columns)
+    return [n for n, v in zip(names, values, strict=True) if kinship.numbers_name(v, labels)]
+
+
+def gather_clues(data: Dataset) -> Clues:
+    table, reading = data.table, data.table.source.reading
+    ids, dates, series = Suspects([], [], []) if data.settled.no_group else suspects(data)
+    telling = twins.telling_columns(data.rough_roles) or table.columns
+    probe = identity.probe_columns(table, telling, len(table))
+    jobs: list[tuple[Any, list[str]]] = [(partial(identity.keys_of, reading), probe)]
+    jobs += [(partial(identity.quick_keys, reading), [name]) for name in ids]
+    jobs += [(quick_times, [name]) for name in dates]
+    probed, *rest = table.map_each(jobs, "Comparing rows")
+    keys = dict(zip(ids, map(np.concatenate, rest), strict=False))
+    times = {
+        name: loose_times(table, name) if any(p is None for p in parts) else np.concatenate(parts)
+        for name, parts in zip(dates, rest[len(ids) :], strict=True)
+    }
+    openings = [identity.row_keys(sample_of(table), [n]) for n in series if dates and n not in ids]
+    twin = identity.first_twins(table, telling, np.concatenate(probed), probe)
+    return Clues(twin, keys, times, [*keys.values(), *openings])
