@@ -36,7 +36,7 @@ def balance(line, code=0, stdin=None, **process):
     done = _spawned(words, stdin, **process) if process else _in_process(words, stdin)
     done.out, done.err = (data.decode(errors="replace") for data in (done.stdout, done.stderr))
     assert "Traceback" not in done.err, done.err
-    assert done.returncode == code, done.err
+    assert code in (None, done.returncode), done.err
     return done
 
 

@@ -5,6 +5,7 @@ in order, so the executor never changes an answer.
 """
 
 import math
+import os
 import threading
 import warnings
 from collections import deque
@@ -69,7 +70,8 @@ def warn_on_cluster(text: str) -> None:
 
 def _cores() -> int:
     """Within a container's quota, and the cores that the process is pinned to."""
-    return math.ceil(proclimits.get_cpu_limit() or proclimits.get_machine_cpu_count() or 1)
+    pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, [math.ceil(proclimits.get_cpu_limit() or 0), pinned]), default=1)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import os
 import pty
+import re
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from balance_cli.runtime import memory
-from tests.support import COMMAND, balance, blobs, fails, lines, snapshot, write
+from tests.support import COMMAND, balance, blobs, fails, lines, read, snapshot, write
 
 TRUSTED = "in.csv -t y --assume-train"
 
@@ -155,3 +157,45 @@ def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(
 ):
     monkeypatch.setattr(memory, "memory_limit", lambda: 9999)
     fails(f"{options} {TRUSTED} -o o.csv", mention)
+
+
+def in_shell(script):
+    command = shlex.join(COMMAND)
+    done = subprocess.run(["sh", "-c", script.format(command)], capture_output=True, text=True)
+    assert "Traceback" not in done.stderr and "Exception" not in done.stderr, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("script", "mention"),
+    [
+        ("{} inspect - -t y <&-", "standard input"),
+        (f"{{}} undersample {TRUSTED} -o - >&-", "standard output"),
+        (f"{{}} undersample {TRUSTED} -o - >/dev/full", "standard output"),
+        ("{} inspect in.csv -t y >/dev/full", "standard output"),
+        ("ulimit -v 300000; {} inspect in.csv -t y", "ulimit"),
+    ],
+)
+def test_a_stream_or_limit_that_cannot_serve_is_named(script, mention):
+    done = in_shell(script)
+    assert done.returncode == 1 and mention in done.stderr and "TMPDIR" not in done.stderr
+
+
+def test_a_closed_stream_that_is_not_needed_does_no_harm():
+    assert in_shell("{} split in.csv -t y <&- >&- 2>&-").returncode == 0
+    assert len(read("in.train.csv")) + len(read("in.test.csv")) == 3300
+
+
+@pytest.mark.parametrize("shape", ["plain", "two rare rows", "ids only", "unclear", "options"])
+def test_every_suggested_command_runs(shape):
+    frame = blobs(200, 2 if shape == "two rare rows" else 40).round(2)
+    if shape == "ids only":
+        frame = frame[["y"]].assign(id=range(len(frame)))
+    if shape == "unclear":
+        frame["x0"] = frame.x0.astype(str) + " kg"
+    write("my data.csv", frame.to_csv(index=False, sep="~" if shape == "options" else ","))
+    options = "--sep '~'" * (shape == "options")
+    line, seen = f"inspect 'my data.csv' -t y {options}", 0
+    while found := re.search("^Next: balance (.*)", balance(line).out, re.M):
+        line, seen = found[1].replace("--compare", "--compare --model tree -j 1"), seen + 1
+    assert seen >= 1

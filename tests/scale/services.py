@@ -1,11 +1,15 @@
 """Starts and stops the servers that tests and benchmarks need. Nothing listens beyond loopback."""
 
+import itertools
 import os
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 LOOPBACK = "127.0.0.1"
@@ -86,3 +90,33 @@ def s3_server():
         yield SimpleNamespace(
             env=env, secret=secret, client=session.client("s3", endpoint_url=endpoint)
         )
+
+
+@contextmanager
+def refusing(s3, matches, only=None):
+    """The environment for a way to `s3` that answers 403 to some requests, or only the nth."""
+    seen, port = itertools.count(1), int(s3.env["AWS_ENDPOINT_URL"].rpartition(":")[2])
+
+    class Gate(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if matches(self.requestline) and only in (None, next(seen)):
+                return self.send_error(403)
+            with closing(HTTPConnection(LOOPBACK, port)) as server:
+                server.request(self.command, self.path, body, dict(self.headers))
+                answer = server.getresponse()
+                self.send_response(answer.status)
+                for header in answer.getheaders():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(answer.read())
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Gate) as gate:
+        threading.Thread(target=gate.serve_forever, daemon=True).start()
+        endpoint = f"http://{LOOPBACK}:{gate.server_port}"
+        try:
+            yield s3.env | {"AWS_ENDPOINT_URL": endpoint, "AWS_ENDPOINT_URL_S3": endpoint}
+        finally:
+            gate.shutdown()

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.scale.services import dask_cluster, free_port, wait_until
+from tests.scale.services import dask_cluster, free_port, refusing, wait_until
 from tests.support import (
     COMMAND,
     FRAUD,
@@ -194,3 +195,65 @@ def test_a_missing_extra_is_named(module, line, extra):
         [sys.executable, "-c", without, *line.split()], capture_output=True, text=True
     )
     assert done.returncode == 1 and extra in done.stderr and "Traceback" not in done.stderr
+
+
+def open_uploads(s3, bucket):
+    return s3.client.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
+
+
+@pytest.mark.parametrize("train", ["a.csv", "a/"])
+@pytest.mark.parametrize("failing", [1, 2, 4])
+def test_a_publish_that_fails_half_way_leaves_the_old_outputs(s3, bucket, train, failing):
+    root = f"s3://{bucket}"
+    line = f"split {root}/parts -t y --train {root}/{train} --test {root}/b.csv"
+    balance(line, env=s3.env)
+    before = objects(s3, bucket)
+    with refusing(s3, lambda request: "POST" in request and "uploadId" in request, failing) as env:
+        fails(f"{line} --seed 1", "cannot write", env=env)
+    assert objects(s3, bucket) == before and not open_uploads(s3, bucket)
+
+
+def test_an_interrupted_run_leaves_no_upload_open(s3, bucket):
+    write("d.csv", blobs(200_000, 100))
+    line = f"oversample d.csv -t y --assume-train -q --smooth 0.1 -o s3://{bucket}/out.csv.bz2"
+    before = objects(s3, bucket)
+    with subprocess.Popen(COMMAND + line.split(), env=os.environ | s3.env) as run:
+        wait_until(lambda: open_uploads(s3, bucket))
+        run.terminate()
+        assert run.wait(60) == 143
+    assert objects(s3, bucket) == before and not open_uploads(s3, bucket)
+
+
+def test_an_output_of_several_upload_parts_is_whole(s3, bucket):
+    write("d.csv", blobs(400_000, 100))
+    for root in (".", f"s3://{bucket}"):
+        balance(f"split d.csv -t y --train {root}/a.csv --test {root}/b.csv", env=s3.env)
+    assert Path("a.csv").stat().st_size > 20 << 20
+    assert objects(s3, bucket, "a.csv")["a.csv"] == Path("a.csv").read_bytes()
+
+
+def test_reading_a_file_needs_no_permission_to_list(s3, bucket):
+    def needs_list(request):  # without that permission, S3 answers 403 for a missing key too
+        return "list-type" in request or "fraud.csv " not in request
+
+    with refusing(s3, needs_list) as env:
+        balance(f"split s3://{bucket}/fraud.csv -t fraud --train a.csv --test b.csv", env=env)
+    assert len(read("a.csv")) + len(read("b.csv")) == len(read(FRAUD))
+
+
+def test_a_path_or_keys_that_cannot_be_meant_are_named(s3, bucket):
+    line = f"undersample s3://{bucket}/fraud.csv -t fraud --assume-train -o s3://{bucket}"
+    before = s3.client.list_buckets()["Buckets"], objects(s3, bucket)
+    fails(f"{line}/", "whole bucket", code=2, env=s3.env)
+    fails(f"{line}/a//b.csv", "//", code=2, env=s3.env)
+    fails(
+        f"{line}/b.csv", "AWS_SECRET_ACCESS_KEY", code=2, env=s3.env | {"AWS_SECRET_ACCESS_KEY": ""}
+    )
+    assert (s3.client.list_buckets()["Buckets"], objects(s3, bucket)) == before
+
+
+def test_a_worker_that_cannot_run_our_tasks_is_an_error_and_no_hang(tmp_path_factory):
+    write("d.parquet", FRAME)
+    with dask_cluster(tmp_path_factory.mktemp("dask"), workers=1) as cluster:
+        cluster.client.run(exec, "import sys; sys.modules['pyarrow.compute'] = None", {})
+        fails(f"inspect d.parquet -t y --scheduler {cluster.address}", "pyarrow")

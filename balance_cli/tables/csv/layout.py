@@ -22,6 +22,7 @@ from balance_cli.tables.csv.tokens import Dialect
 
 BOM = b"\xef\xbb\xbf"
 MAX_TITLE_LINES = 30
+ESCAPES = """It escapes a quote as \\", where CSV has "". Pass --escape '\\'."""
 
 _SEP_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(\r\n|\n|\r)', re.I)
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
@@ -52,6 +53,13 @@ def find_layout(name: str, head: bytes, tail: bytes, reading: Reading) -> Layout
     def number_of(line: SampledRow) -> int:
         return len(head[: line.start + 1].splitlines())
 
+    if not (reading.quote or reading.escape):
+        sep = re.escape(dialect.sep.encode())
+        escaped = re.compile(rb'(?:^|%s)"[^"]*\\"[^"\s%s]' % (sep, sep))
+        if odd := next(
+            (line for line in lines if escaped.search(head[line.start : line.end])), None
+        ):
+            raise InputError(f"line {number_of(odd)} of {name} is not standard CSV.", ESCAPES)
     first_lines = [(number_of(line), line.cells) for line in lines[:MAX_TITLE_LINES]]
     if reading.skip_rows is None and not reading.no_header and (titles := _titles(lines)):
         lines = lines[titles:]

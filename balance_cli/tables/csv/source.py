@@ -14,7 +14,7 @@ from balance_cli.runtime.remarks import counted
 from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import over_bytes
-from balance_cli.tables.csv.layout import Layout, find_layout
+from balance_cli.tables.csv.layout import ESCAPES, Layout, find_layout
 from balance_cli.tables.csv.tokens import CellGrid, RaggedRowError, Records, find_records, slices
 from balance_cli.tables.table import Source
 
@@ -22,7 +22,6 @@ PIECE_BYTES = 4 << 20
 PIECE_BYTES_PER_COLUMN = 16_384  # enough rows that work per column outweighs calls per column
 MAX_RECORD_BYTES = 64 << 20
 HEAD_BYTES = 1 << 18
-ESCAPES = """It escapes a quote as \\", where CSV has "". Pass --escape '\\'."""
 
 
 class CsvSource(Source):

@@ -137,7 +137,7 @@ class ParquetSource(Source):
             if again.column(place).logical_type.type == "NONE" and not is_text:
                 raise InputError(
                     f"column {quoted(name)} of {self.name} is stored as "
-                    f"{column.logical_type.type}, which would be written as plain bytes.",
+                    f"{str(column.logical_type).upper()}, which would be written as plain bytes.",
                     "Cast it to text or a number, or drop it, and save the file again.",
                 )
 
