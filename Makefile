@@ -18,7 +18,7 @@ demo: $(DEMO)/.installed  ## the whole job on the sample data, written to demo/
 test: $(DEV)/.installed
 	$(DEV)/pytest -q -n auto -m "not slow"
 
-test-all: $(DEV)/.installed  ## also Dask, S3 and the public data sets
+test-all: $(DEV)/.installed  ## also Dask, S3, Spark, the public data sets and the docs' examples
 	$(DEV)/pytest -q -n auto
 
 lint: $(DEV)/.installed

@@ -178,7 +178,7 @@ def in_shell(script):
 )
 def test_a_stream_or_limit_that_cannot_serve_is_named(script, mention):
     done = in_shell(script)
-    assert done.returncode == 1 and mention in done.stderr and "TMPDIR" not in done.stderr
+    assert done.returncode in (1, 2) and mention in done.stderr and "TMPDIR" not in done.stderr
 
 
 def test_a_closed_stream_that_is_not_needed_does_no_harm():

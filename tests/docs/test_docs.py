@@ -32,6 +32,7 @@ def sample_data(in_scratch_folder):
     shutil.copy(FRAUD, ".")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [pytest.param(script, id=page.stem) for page in PAGES for script in blocks(page, "sh")],
@@ -41,6 +42,7 @@ def test_examples_run(script):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_the_readme_shows_real_output():
     """`...` stands for lines left out. A model's figures may shift with scikit-learn's version."""
     (session,) = blocks(ROOT / "README.md", "console")
@@ -64,6 +66,7 @@ def test_python_examples_give_what_they_show(page):
     assert outcome.attempted and not outcome.failed
 
 
+@pytest.mark.slow
 def test_the_makefile_recipe_runs_in_parallel_and_then_rests():
     write("Makefile", blocks(ROOT / "docs/recipes.md", "make")[0])
     if re.match(r"GNU Make (3|4\.[012]\b)", run("make --version").stdout):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -127,7 +126,7 @@ def test_outputs_never_replace_inputs_or_held_out_files():
     fails("smote train.csv -o train.csv.balance.json", code=2)
     fails("smote train.csv -o test.csv", "test file", code=3)
     fails("smote train.csv -o out.csv --lineage valid.csv", "validation file", code=3)
-    shutil.copy("test.csv", "precious.csv")
+    write("precious.csv", blobs(20, 10))
     fails("split data.csv -t y --test precious.csv", "only test set", code=3)
     fails("smote data.csv -t y -o out.csv --test-out precious.csv", "only test set", code=3)
     write("empty.csv", "")
