@@ -19,7 +19,7 @@ _CODE = re.compile(r"(.* )?(zip|zipcode|postcode|(?<!\bof )code)")
 _DATE = re.compile(
     r"(.* )?(\w*date|datetime|timestamp|time|ts|epoch|at|day|dob|created|updated|modified)( .*)?"
 )
-_SURELY_DATE = re.compile(r"\bdate|timestamp|^time$")
+_SURELY_DATE = re.compile(r"\bdate|timestamp|^time$|^day$")
 
 
 def _words(name: str) -> str:
