@@ -223,7 +223,7 @@ class Resampling(Recipe, Common):
 @dataclass(frozen=True, kw_only=True)
 class Evaluating(Separating, Common):
     compare: bool = switch(
-        MAIN, "--compare", "Find by cross-validation which strategy, if any, helps."
+        MAIN, "--compare", "Find the best model, and whether any strategy helps it."
     )
     positive: str | None = option(MAIN, "--positive LABEL", "Default: the rarer of two classes.")
     threshold: str | None = option(
@@ -231,7 +231,9 @@ class Evaluating(Separating, Common):
     )
     strategy: list[str] = repeatable(COMPARING, "--strategy NAME[@RATIO]", "Such as smote+enn@2:1.")
     folds: int | None = option(SPLITTING, "--folds K", "Default: 5.", low=2, high=100)
-    metric: str | None = option(COMPARING, "--metric NAME", "What --compare ranks by. Default: f1.")
+    metric: str | None = option(
+        COMPARING, "--metric NAME", "What --compare ranks by. Default: f1 or mae."
+    )
     cascade: bool = switch(COMPARING, "--cascade", "With --bins: also try one regressor per bin.")
     pred: list[str] = repeatable(OWN, "--pred COL", "A column of predicted labels.")
     score: list[str] = repeatable(OWN, "--score COL", "A column of scores for the positive class.")

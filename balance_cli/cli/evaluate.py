@@ -12,7 +12,9 @@ class Options(CommandOptions, Evaluating):
     files: list[str] = argument("[TRAIN]...", default_factory=list)
     test: str | None = option(MAIN, "--test FILE", "Score on this file, not on folds.")
     model: list[str] = repeatable(
-        MAIN, "--model NAME", f"One of {', '.join(MODELS)}. Default: {DEFAULT_MODEL}."
+        MAIN,
+        "--model NAME",
+        f"{', '.join(MODELS)}; A+B blends. Default: {DEFAULT_MODEL}, or the best under --compare.",
     )
     predictions: str | None = option(OWN, "--predictions FILE", "Score these, and fit no model.")
 

@@ -27,10 +27,13 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
         del common["target"]
     scoring: dict[str, Any] = {"test": result.test}
     threshold = None if found.reproduce.threshold is None else repr(found.reproduce.threshold)
-    commands = []
+    goal = asked.threshold or f"best-{goal_for(found.metric, bool(result.positive)).metric}"
+    # Weights for many classes cannot be typed, so they are tuned again, from the train file.
+    is_weighted = bool(result.results[found.best].decision_weights)
+    commands, recipe = [], None if is_weighted else winner.strategy.recipe
     if column := asked.group or asked.time:
         common["ignore"] = [*asked.ignore, column]
-    if recipe := winner.strategy.recipe:
+    if recipe:
         tag = re.sub("[@:/]", "-", winner.strategy.name)
         output = storage.tagged("train.csv" if storage.is_stream(path) else path, tag)
         name = command_for(recipe.method)
@@ -41,11 +44,10 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
         }
         commands.append(command(name, [path], making | common))
         path, scoring["test"] = output, result.test or "TEST_FILE"
-    elif not result.test:  # the same folds again, each tuned on the others
-        scoring["folds"] = asked.folds
-        threshold = threshold and (asked.threshold or f"best-{goal_for(found.metric).metric}")
+    elif is_weighted or not result.test:  # the same folds again, each tuned on the others
+        scoring["folds"], threshold = asked.folds, goal if threshold or is_weighted else None
     # Only folds have a use for --time.
-    unused = {"time": None, "date_format": None} if scoring["test"] else {}
+    unused = {} if "folds" in scoring else {"time": None, "date_format": None}
     scoring |= options_given(part_of(asked, Separating)) | unused
     scoring |= {
         "model": None if winner.model_name == DEFAULT_MODEL else winner.model_name,

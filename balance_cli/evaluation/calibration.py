@@ -1,22 +1,59 @@
 """Turning scores that resampling has distorted back into probabilities."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from balance_cli.evaluation.fitting import Sample
+from balance_cli.evaluation.predictions import Predictions
+from balance_cli.evaluation.strategies import Strategy
 from balance_cli.sampling.arrays import Codes, Counts, Floats, Mask
+from balance_cli.sampling.quotas import wanted_counts
 
 SMALLEST = 1e-6
+MAX_ROWS = 100_000  # that a calibration is fitted to
+
+
+def with_corrected(predictions: Predictions, train: Sample, strategy: Strategy) -> Predictions:
+    """Undo random undersampling, which alone changes each class's odds by a known amount."""
+    before, after = train.before, train.truth.counts
+    if strategy.method == "undersample":
+        after = wanted_counts(after, train.truth.classes, strategy.ratio, {}, adds=False)
+    if before is None or strategy.method not in ("none", "undersample") or (before == after).all():
+        return predictions
+    if predictions.output is None or predictions.truth.binned:
+        return predictions
+    adjusted = prior_corrected(predictions.output, before, after)
+    return replace(predictions, adjusted={"corrected": adjusted})
 
 
 def prior_corrected(probabilities: Floats, before: Counts, after: Counts) -> Floats:
-    """Undo random undersampling, which changes each class's odds by the share that it kept."""
     weighted = probabilities * (before / np.maximum(after, 1))
     return weighted / weighted.sum(1, keepdims=True)
 
 
-def calibrated(probabilities: Floats, held_out: Floats, labels: Codes) -> Floats:
-    """Platt scaling of each class, fitted to out-of-fold probabilities and their true labels."""
-    classes = zip(_log_odds(probabilities).T, _log_odds(held_out).T, strict=True)
-    result = np.stack([_platt(new, seen, labels == c) for c, (new, seen) in enumerate(classes)], 1)
+def with_calibrated(pair: tuple[Predictions, Predictions]) -> Predictions:
+    """The first by the second's out-of-fold rows. A fold's own rows have no say in its scores."""
+    predictions, held_out = pair
+    new, seen, labels = predictions.output, held_out.output, held_out.truth.labels
+    if new is None or seen is None or predictions.truth.binned:
+        return predictions
+    if predictions.fold is None:
+        return replace(predictions, adjusted={"calibrated": _calibrated(new, seen, labels)})
+    adjusted = np.empty_like(new)
+    for own in (predictions.fold == fold for fold in np.unique(predictions.fold)):
+        adjusted[own] = _calibrated(new[own], seen[~own], labels[~own])
+    return replace(predictions, adjusted={"calibrated": adjusted})
+
+
+def _calibrated(new: Floats, seen: Floats, labels: Codes) -> Floats:
+    """Platt scaling of each class."""
+    step = len(labels) // MAX_ROWS + 1
+    new, seen, labels = _log_odds(new), _log_odds(seen[::step]), labels[::step]
+    if new.shape[1] == 2:
+        second = _platt(new[:, 1], seen[:, 1], labels == 1)
+        return np.stack([1 - second, second], 1)
+    result = np.stack([_platt(new[:, c], seen[:, c], labels == c) for c in range(new.shape[1])], 1)
     return result / result.sum(1, keepdims=True)
 
 

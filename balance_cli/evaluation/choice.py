@@ -1,77 +1,148 @@
-"""Picking a winner from train folds alone."""
+"""Picking a kind of model, and then a strategy for it, from train folds alone."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from balance_cli.errors import InputError
-from balance_cli.evaluation.fitting import Candidate
-from balance_cli.evaluation.folds import spread
-from balance_cli.evaluation.intervals import Gain, beats_guessing, gains
+from balance_cli.evaluation.fitting import Candidate, blended
+from balance_cli.evaluation.folds import Trial, spread
+from balance_cli.evaluation.guessing import beats_guessing
+from balance_cli.evaluation.intervals import Gain, gains
 from balance_cli.evaluation.metrics import METRICS, measure
 from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison, Reproduce, Standing
 from balance_cli.evaluation.scoring import figures_of, untuned
-from balance_cli.evaluation.strategies import BAGGING_MEMBERS, NONE
+from balance_cli.evaluation.strategies import BAGGING_MEMBERS
+from balance_cli.evaluation.thresholds import on_like_terms
 from balance_cli.runtime.remarks import warn
+from balance_cli.sampling.arrays import where
+
+CONTENDING_ERRORS = 2.5
+HEAT_FOLDS = 2  # that every strategy runs
+FINALISTS = 2
+RACED_CELLS = 40_000  # in a smaller table a fold costs little, and tells little
+
+
+def yardstick(metric: str) -> str:
+    """The figure that says most about `metric` with no threshold, and so with far less noise."""
+    if METRICS[metric].reads != "decisions":
+        return metric
+    return "roc_auc" if metric in ("balanced_accuracy", "g_mean") else "average_precision"
+
+
+def _merit(predictions: Predictions, metric: str) -> float:
+    figure = METRICS[metric].sign * float(measure(predictions, metric))
+    return -np.inf if np.isnan(figure) else figure
+
+
+def ranked(everyone: Mapping[str, Predictions], metric: str, roughly: bool = False) -> list[str]:
+    if roughly and not any(one.truth.binned for one in everyone.values()):
+        metric = yardstick(metric)
+    return sorted(everyone, key=lambda name: _merit(everyone[name], metric), reverse=True)
+
+
+def try_models(trial: Trial, models: Mapping[str, Candidate]) -> dict[str, Predictions]:
+    found, failures = trial.run(models)
+    if not found:
+        raise next(iter(failures.values()))
+    for name, failure in failures.items():
+        warn(f"Skipped {name}: in some fold, {failure.cause}")
+    return found
+
+
+def contenders(everyone: Mapping[str, Predictions], metric: str) -> list[str]:
+    """The best model, and those that the folds cannot tell from it: their mean beats a pick."""
+    truth = next(iter(everyone.values())).truth
+    metric = metric if truth.binned else yardstick(metric)
+    merits = {name: _merit(one, metric) for name, one in everyone.items()}
+    best = max(merits.values())
+    if METRICS[metric].sign < 0:
+        error = -best / len(truth.labels) ** 0.5
+    else:
+        rare_rows = (truth.counts.sum() - truth.counts.max()) or 1
+        error = (abs(1 - best) / rare_rows) ** 0.5 / 2  # roughly, that of a difference
+    return [name for name in everyone if not merits[name] < best - CONTENDING_ERRORS * error]
+
+
+def unflattered(trial: Trial, everyone: Mapping[str, Predictions], metric: str) -> Predictions:
+    """The best of several looks too good, so each fold takes the models that the others choose."""
+    first = next(iter(everyone.values()))
+    fold, outputs = np.asarray(first.fold), []
+    for own in (fold == f for f in np.unique(fold)):
+        chosen = contenders({n: one.take(where(~own)) for n, one in everyone.items()}, metric)
+        outputs.append(blended([np.asarray(everyone[name].output)[own] for name in chosen]))
+    return trial.decided(outputs)
 
 
 def compare(
-    candidates: Mapping[str, Candidate],
-    out_of_fold: Mapping[str, Predictions],
-    failures: Mapping[str, InputError],
-    metric: str,
-    seed: int,
+    trial: Trial, candidates: Mapping[str, Candidate], metric: str, may_stop: bool
 ) -> Comparison:
     """The best plain model wins, unless a rival beats both it and guessing beyond noise."""
-    plain = [name for name, c in candidates.items() if c.strategy == NONE and not c.cascade]
+    plain = [name for name, c in candidates.items() if c.is_plain]
+    stopped = _heats(trial, candidates, plain, metric) if may_stop else {}
+    found, failures = trial.run({n: c for n, c in candidates.items() if n not in stopped})
     for name, failure in failures.items():
         if name in plain:
             raise failure
         warn(f"Skipped {name}: in some fold, {failure.cause}")
-
-    def merit(name: str) -> float:
-        figure = METRICS[metric].sign * float(measure(out_of_fold[name], metric))
-        return -np.inf if np.isnan(figure) else figure
-
-    ranking = sorted(out_of_fold, key=merit, reverse=True)
+    alike = on_like_terms(found, plain[0], metric)
+    ranking = ranked(alike, metric)
     baseline = next(name for name in ranking if name in plain)
-    rivals = {name: out_of_fold[name] for name in ranking if name != baseline}
-    gain = gains(out_of_fold[baseline], rivals, metric, seed)
-    by_error = METRICS[metric].reads == "errors"
-    skilled = [name for name in ranking if by_error or beats_guessing(out_of_fold[name])]
-    best = next((name for name in skilled if name in gain and gain[name].beyond_noise), baseline)
+    rivals = {name: alike[name] for name in ranking if name != baseline}
+    gain = gains(alike[baseline], rivals, metric, trial.seed, others=len(stopped))
+    winners = (n for n in rivals if gain[n].beyond_noise and beats_guessing(found[n], metric))
+    best = next(winners, baseline)
     return Comparison(
         best,
         baseline,
         metric,
-        folds=len(np.unique(np.asarray(out_of_fold[best].fold))),
-        cv={name: _standing(out_of_fold[name], metric, gain.get(name)) for name in ranking},
+        model=candidates[best].model_name,
+        folds=len(trial.folds),
+        cv={name: standing(alike[name], metric, gain.get(name)) for name in ranking} | stopped,
         skipped={name: failure.cause for name, failure in failures.items()},
-        reproduce=Reproduce(_setting(candidates[best]), out_of_fold[best].threshold),
-        has_skill=bool(skilled),
+        reproduce=Reproduce(_setting(candidates[best]), found[best].threshold),
+        has_skill=beats_guessing(found[best], metric if found[best].truth.binned else None),
         winner=candidates[best],
-        out_of_fold={name: out_of_fold[name] for name in (best, baseline, *ranking)},
+        out_of_fold={name: found[name] for name in (best, baseline, *ranking)},
     )
 
 
-def _standing(predictions: Predictions, metric: str, gain: Gain | None) -> Standing:
+def _heats(
+    trial: Trial, candidates: Mapping[str, Candidate], plain: list[str], metric: str
+) -> dict[str, Standing]:
+    """Those that stop after the first folds: behind a plain model, or behind too many rivals."""
+    features = trial.sample.features
+    cells = (features.numbers.size + features.levels.size) * len(candidates[plain[0]].parts)
+    if cells < RACED_CELLS or len(trial.folds) < 4:
+        return {}
+    found, failures = trial.run(candidates, HEAT_FOLDS)
+    if failures.keys() & set(plain) or np.count_nonzero(found[plain[0]].truth.counts) < 2:
+        return {}
+    ranking = ranked(found, metric, roughly=True)
+    lead = min(map(ranking.index, plain))
+    alike = on_like_terms(found, ranking[lead], metric)
+    behind = {n: alike[n] for n in ranking[min(lead, FINALISTS) :] if n not in plain}
+    gain = gains(alike[ranking[lead]], behind, metric, trial.seed)
+    return {
+        name: standing(behind[name], metric, gain[name]._replace(beyond_noise=False))
+        for name in ranked(behind, metric)
+    }
+
+
+def standing(predictions: Predictions, metric: str, gain: Gain | None = None) -> Standing:
     plain = untuned(predictions)
-    standing = Standing(
+    found = Standing(
         figures_of(predictions),
         predictions.threshold,
         spread(predictions, metric),
+        len(np.unique(np.asarray(predictions.fold))),
         figures_of(plain) if plain else None,
     )
     if gain is None:
-        return standing
-    return replace(
-        standing,
-        gain=gain.size,
-        gain_interval=(gain.low, gain.high),
-        beyond_noise=gain.beyond_noise,
-    )
+        return found
+    interval = (gain.low, gain.high)
+    return replace(found, gain=gain.size, gain_interval=interval, beyond_noise=gain.beyond_noise)
 
 
 def _setting(winner: Candidate) -> str | None:

@@ -1,14 +1,16 @@
 """Train one candidate on some rows, and get its output for others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from balance_cli.errors import InputError
 from balance_cli.evaluation.inputs import Inputs, Naming, as_matrices, as_tables
-from balance_cli.evaluation.models import Job, Model
+from balance_cli.evaluation.models import Job, Model, built_in
 from balance_cli.evaluation.predictions import Truth
 from balance_cli.evaluation.strategies import BAGGING_MEMBERS, NONE, Strategy
 from balance_cli.runtime.remarks import first_line
@@ -48,11 +50,52 @@ class Candidate(NamedTuple):
     strategy: Strategy = NONE
     cascade: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        return self.strategy == NONE and not self.cascade
+
+    @property
+    def parts(self) -> list["Candidate"]:
+        """What has to be fitted: itself, or a blend's members."""
+        return [self._replace(model_name=n, model=built_in(n)) for n in self.model.members] or [
+            self
+        ]
+
+
+def blended(outputs: Sequence[Floats | InputError]) -> Floats:
+    if errors := [output for output in outputs if isinstance(output, InputError)]:
+        raise errors[0]
+    return np.asarray(np.mean(np.array(outputs), axis=0))
+
 
 def predict(candidate: Candidate, train: Sample, test: Features, seed: int) -> Floats:
     """Class probabilities for the test rows or, for a binned target, estimates of it."""
-    if recipe := candidate.strategy.recipe:
-        train = _resampled(train, recipe, seed)
+    return blended(predict_each([candidate], train, test, seed))
+
+
+def predict_each(
+    candidates: Sequence[Candidate], train: Sample, test: Features, seed: int
+) -> list[Floats | InputError]:
+    """For candidates of one model. Those whose strategies end with the same rows share a fit."""
+    outputs: list[Floats | InputError] = []
+    fitted: dict[Any, Floats] = {}
+    for candidate in candidates:
+        try:
+            own = train
+            key: Any = candidate.strategy
+            if recipe := candidate.strategy.recipe:
+                own = _resampled(train, recipe, seed)
+                cells = (own.features.numbers, own.features.levels, own.truth.labels)
+                key = tuple(xxh3_128_intdigest(np.ravel(part).data) for part in cells)
+            if (key, candidate.cascade) not in fitted:
+                fitted[key, candidate.cascade] = _fitted_output(candidate, own, test, seed)
+            outputs.append(fitted[key, candidate.cascade])
+        except InputError as error:
+            outputs.append(error)
+    return outputs
+
+
+def _fitted_output(candidate: Candidate, train: Sample, test: Features, seed: int) -> Floats:
     if not train.features.levels.shape[1] and np.isnan(train.features.numbers).all():
         raise InputError(
             "no column can serve as a feature, so there is nothing to learn from.",
@@ -156,8 +199,14 @@ class _Learner(NamedTuple):
         return self._fit("predict", rows, values[rows], weights).astype(float)
 
     def _fit(self, method: str, rows: Rows, answers: Floats, weights: Floats | None) -> Floats:
-        name, train = self.candidate.model_name, self.inputs.train.take(rows, axis=0)
-        job = Job(method == "predict", self.seed, jobs(), self.inputs.categories)
+        name, train = self.candidate.model_name, self.inputs.train
+        if (
+            len(rows) != len(train)
+            or self.candidate.model.inputs == "table"
+            or (np.diff(rows) != 1).any()
+        ):
+            train = train.take(rows, axis=0)
+        job = Job(method == "predict", self.seed, jobs(), self.inputs.categories, train.shape)
         estimator = self.candidate.model.make(job)
         if not hasattr(estimator, method):
             remedy = "Wrap it in CalibratedClassifierCV, or pass --bins if it is a regressor."

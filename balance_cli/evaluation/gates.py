@@ -33,7 +33,10 @@ def _gate(side: str, text: str) -> Gate:
     return Gate(side, metric_named(metric, GATEABLE), limit)
 
 
-def missed_gates(gates: Sequence[Gate], results: Mapping[str, Scores]) -> list[str]:
+def missed_gates(
+    gates: Sequence[Gate], results: Mapping[str, Scores], guessers: Sequence[str]
+) -> list[str]:
+    """A model with no skill meets no gate, although flagging every row gives any recall."""
     missed = []
     for name, result in results.items():
         for side, metric, limit in gates:
@@ -41,4 +44,6 @@ def missed_gates(gates: Sequence[Gate], results: Mapping[str, Scores]) -> list[s
             if not (figure >= limit if side == "min" else figure <= limit):
                 shown = "undefined" if math.isnan(figure) else f"{figure:.6g}"
                 missed.append(f"{metric} of {name} is {shown}, missing --{side} {metric}={limit:g}")
+        if gates and name in guessers:
+            missed.append(f"{name} cannot be told from guessing, so it meets no gate")
     return missed

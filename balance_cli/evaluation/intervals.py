@@ -1,17 +1,18 @@
 """How much of a figure is luck: bootstrap intervals, and paired comparisons.
 
-Rows are redrawn with replacement or, where they come in groups, whole groups are.
+Rows get random weights (Rubin's Bayesian bootstrap) or, where they come in groups, whole groups do.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from balance_cli.evaluation.metrics import METRICS, measure, measure_all
 from balance_cli.evaluation.predictions import Predictions, Truth
-from balance_cli.sampling.arrays import Codes, Counts, Floats, Rows, blocks
+from balance_cli.sampling.arrays import Codes, Counts, Floats, Mask, Rows, blocks
 from balance_cli.sampling.chance import Chance, mix
 
 SAMPLES = 1000
@@ -35,7 +36,7 @@ class Gain(NamedTuple):
 
 
 def _samples(kinds: Predictions, counts: Counts, chance: Chance) -> Iterator[Floats]:
-    """How often each kind of row is drawn, in batches of bootstrap samples."""
+    """The weight of each kind of row, in batches of bootstrap samples."""
     generator = np.random.default_rng(chance.seed)
     cells = len(counts) if kinds.scores is None else kinds.scores.size
     samples = SAMPLES if cells <= MANY_CELLS else FEWER_SAMPLES
@@ -43,8 +44,8 @@ def _samples(kinds: Predictions, counts: Counts, chance: Chance) -> Iterator[Flo
     group = None if groups is None else np.unique(groups, return_inverse=True)[1]
     units = counts if group is None else np.ones(group.max() + 1, np.int64)
     for block in blocks(samples, MAX_WEIGHTS // len(counts) + 1):
-        drawn = generator.multinomial(units.sum(), units / units.sum(), block.stop - block.start)
-        yield (drawn if group is None else drawn[:, group] * counts).astype(float)
+        drawn = generator.standard_gamma(units, (block.stop - block.start, len(units)))
+        yield drawn if group is None else drawn[:, group] * counts
 
 
 def _kinds(truth: Truth, *traits: Codes) -> tuple[Rows, Counts]:
@@ -91,27 +92,67 @@ def _coarse(predictions: Predictions) -> tuple[Predictions, Counts]:
 def intervals(
     predictions: Predictions, exact: Mapping[str, float], chance: Chance
 ) -> dict[str, tuple[float, float]]:
-    """Percentile intervals around the exact figures."""
+    """Percentile intervals around the exact figures.
+
+    Five rare rows that were all caught cannot show a miss, however they are redrawn. So half the
+    samples get one more row of each class that went wrong, and half one that went right. For a
+    proportion, that is exactly the mid-p form of Clopper and Pearson's interval.
+    """
     kinds, counts = _coarse(predictions)
     coarse = measure_all(kinds, counts[None].astype(float))
-    draws = [measure_all(kinds, weights) for weights in _samples(kinds, counts, chance)]
+    padded, sizes, is_right = _with_unseen_rows(kinds, group_sizes(predictions.truth))
+    generator, draws = np.random.default_rng(chance.about("unseen").seed), []
+    for weights in _samples(kinds, counts, chance):
+        unseen = generator.standard_exponential((len(weights), len(sizes))) * sizes
+        unseen *= is_right == (generator.random((len(weights), 1)) < 0.5)
+        draws.append(measure_all(padded, np.hstack([weights, unseen])))
     result = {}
     for name in exact:
         figures = np.concatenate([np.atleast_1d(draw[name]) for draw in draws])
         if len(figures := figures[~np.isnan(figures)]) and not np.isnan(exact[name]):
             low, high = np.percentile(figures, ENDS) + float(exact[name] - coarse[name][0])
+            low, high = min(low, exact[name]), max(high, exact[name])
+            low = max(low, -1 if name in ("kappa", "mcc") else 0)
             result[name] = (float(low), float(min(high, 1) if METRICS[name].sign > 0 else high))
     return result
 
 
+def _with_unseen_rows(kinds: Predictions, row_sizes: Floats) -> tuple[Predictions, Floats, Mask]:
+    """With a right and a wrong row of each class at the end; their weights; and which are right."""
+    truth, classes = kinds.truth, np.flatnonzero(kinds.truth.counts)
+    if truth.positive is not None:
+        other = next((c for c in classes if c != truth.positive), int(not truth.positive))
+        classes = np.array([truth.positive, other])
+    labels, predicted = np.tile(classes, 2), np.append(classes, np.roll(classes, 1))
+    is_right, output, values = np.arange(len(labels)) < len(classes), kinds.output, truth.values
+    if output is not None and values is not None:
+        worst = 2 * abs(output - values).max() or values.std()
+        output, values = np.append(output, worst * ~is_right), np.append(values, 0 * labels)
+    elif output is not None and output.ndim == 1:
+        output = np.append(output, np.where(predicted == truth.positive, output.max() + 1, 0))
+    elif output is not None:
+        output = np.vstack([output, np.eye(output.shape[1])[predicted]])
+    more = replace(truth, labels=np.append(truth.labels, labels), values=values)
+    # Over many classes such luck evens out.
+    sizes = row_sizes[labels] * min((2 / len(classes)) ** 0.5, 1)
+    return Predictions(more, np.append(kinds.predicted, predicted), output), sizes, is_right
+
+
 def gains(
-    baseline: Predictions, rivals: Mapping[str, Predictions], metric: str, seed: int
+    baseline: Predictions,
+    rivals: Mapping[str, Predictions],
+    metric: str,
+    seed: int,
+    others: int = 0,
 ) -> dict[str, Gain]:
     """Each rival against the baseline on the same rows, redrawn together.
 
     The best of many rivals always looks good, so a gain is beyond noise only if, in standard
     errors, it exceeds what the luckiest rival reaches by chance in 95% of the samples.
+    `others` were tried too, and count as rivals that have nothing in common with these.
     """
+    if not rivals:
+        return {}
     everyone, chance = [baseline, *rivals.values()], Chance(seed).about("gains")
 
     def differences(weights: Floats | None) -> Floats:
@@ -125,30 +166,17 @@ def gains(
     drawn = np.hstack([differences(weights) for weights in _samples(everyone[0], counts, chance)])
     error = np.maximum(drawn.std(1), 1e-12)
     luckiest = ((drawn - drawn.mean(1, keepdims=True)) / error[:, None]).max(0, initial=0)
-    bar = np.percentile(luckiest, CONFIDENCE) * error
+    of_all = NormalDist().inv_cdf(1 - (1 - CONFIDENCE / 100) / (len(rivals) + others))
+    bar = max(np.percentile(luckiest, CONFIDENCE), of_all if others else 0) * error
     columns = (sizes, *np.percentile(drawn, ENDS, axis=1), sizes > bar + 1e-12)
     rows = zip(rivals, *(column.tolist() for column in columns), strict=True)
     return {name: Gain(*row) for name, *row in rows}
 
 
-def beats_guessing(predictions: Predictions) -> bool:
-    """Whether ROC AUC (without scores, kappa) is three standard errors above that of chance."""
-    truth = predictions.truth
-    counts = _independent_rows(truth)
-    rows = counts.sum()
-    if not predictions.rankings:
-        called = np.bincount(predictions.predicted, minlength=len(counts))
-        luck = truth.counts @ called / len(truth.labels) ** 2
-        return bool(measure(predictions, "kappa") > 3 * np.sqrt(luck / (1 - luck + 1e-12) / rows))
-    own = counts[list(predictions.rankings)]
-    variance = (rows + 1) / np.maximum(12 * own * (rows - own), 1)
-    return bool(measure(predictions, "roc_auc") > 0.5 + 3 * np.sqrt(variance.sum()) / len(own))
-
-
-def _independent_rows(truth: Truth) -> Floats:
-    """Per class. A group's rows are taken to be as alike as they could be (Kish's rule)."""
-    counts = truth.counts.astype(float)
+def group_sizes(truth: Truth) -> Floats:
+    """For each class, how many of its rows the group of a typical one holds (Kish's rule)."""
     if truth.groups is None:
-        return counts
+        return np.ones(len(truth.classes))
     examples, sizes = _kinds(truth)
-    return counts**2 / np.maximum(np.bincount(truth.labels[examples], sizes**2, len(counts)), 1)
+    squares = np.bincount(truth.labels[examples], sizes**2, len(truth.classes))
+    return np.maximum(squares / np.maximum(truth.counts, 1), 1)

@@ -101,7 +101,7 @@ def _roc_auc(flagged: Flagged) -> Floats:
 def _average_precision(flagged: Flagged) -> Floats:
     areas = []
     for right, wrong in flagged:
-        precision = right / np.maximum(right + wrong, 1)
+        precision = right / np.maximum(right + wrong, 1e-300)
         areas.append((np.diff(right, prepend=0) * precision).sum(-1) / right[..., -1])
     return _mean_of_defined(areas)
 
@@ -156,7 +156,11 @@ METRICS = {
     "g_mean": Metric("G-mean", "decisions", _g_mean, shown="alone", tunable=True),
     "specificity": Metric("specificity", "decisions", _specificity, shown="alone"),
     "accuracy": Metric(
-        "accuracy", "decisions", lambda t: t.right.sum(-1) / t.rows, shown="in JSON only"
+        "accuracy",
+        "decisions",
+        lambda t: t.right.sum(-1) / t.rows,
+        shown="in JSON only",
+        tunable=True,
     ),
     "brier": Metric("Brier", "probabilities", _brier, sign=-1, shown="alone"),
 }

@@ -24,6 +24,7 @@ class Truth:
     values: Floats | None = None  # these two for a binned target
     edges: list[float] | None = None
     groups: Rows | None = None  # rows of one group are no independent evidence
+    train_values: Floats | None = None  # of a binned target, if these are test rows
 
     def take(self, rows: Rows) -> "Truth":
         return replace(self, **_taken(self, ("labels", "rows", "values", "groups"), rows))
@@ -70,7 +71,8 @@ class Predictions:
     # What the model said: a score per class, the positive one's alone, or a binned target's value.
     output: Floats | None = None
     threshold: float | None = None  # for new rows
-    tuned: bool = False  # whether that was learnt
+    weights: Floats | None = None  # in its place, for many classes: the factor on each one's score
+    tuned: bool = False  # whether those were learnt
     fold: Codes | None = None
     adjusted: dict[str, Floats] = field(default_factory=dict)  # corrected or calibrated output
     shared_rows: int | None = None  # test rows, scored or not, that the model has seen twins of
@@ -126,3 +128,7 @@ def decide(truth: Truth, output: Floats, threshold: Floats | float | None = None
     return Predictions(
         truth, predicted, output, threshold if isinstance(threshold, float) else None
     )
+
+
+def decide_weighted(truth: Truth, output: Floats, weights: Floats) -> Predictions:
+    return Predictions(truth, (output * weights).argmax(1), output, weights=weights, tuned=True)

@@ -27,6 +27,7 @@ class Scores:
     confusion: Confusion
     intervals: dict[str, tuple[float, float]]
     per_class: dict[str, Figures]
+    decision_weights: Figures | None = None  # by class, where there is no one threshold
     untuned: Untuned | None = None
     shared_rows: int | None = None
 
@@ -38,6 +39,7 @@ class Standing:
     metrics: Figures = field(metadata=MERGED_IN_JSON)
     threshold: float | None
     spread: float
+    folds: int  # that it ran
     untuned: Figures | None = None
     gain: float | None = None
     gain_interval: tuple[float, float] | None = None
@@ -56,6 +58,7 @@ class Comparison:
     best: str
     baseline: str
     metric: str
+    model: str
     folds: int
     cv: dict[str, Standing]  # best first
     skipped: dict[str, str]
@@ -63,11 +66,21 @@ class Comparison:
     has_skill: bool = field(metadata=NOT_IN_JSON)  # whether anything beats guessing
     winner: Candidate = field(repr=False, metadata=NOT_IN_JSON)
     out_of_fold: dict[str, Predictions] = field(repr=False, metadata=NOT_IN_JSON)
+    models: dict[str, Standing] = field(default_factory=dict)  # with no strategy
+    sample_rows: int | None = None  # that the choice was made on, if not on all
 
     @property
     def moves_threshold(self) -> bool:
         """Whether a tuned threshold has a say in the metric."""
         return bool(self.cv[self.best].untuned) and METRICS[self.metric].reads == "decisions"
+
+
+@dataclass(frozen=True)
+class Guessing:
+    """The figures of one answer for every row."""
+
+    answer: str
+    metrics: Figures = field(metadata=MERGED_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +93,12 @@ class Evaluation(Result):
     classes: dict[str, int]  # of the scored rows
     left_out: int | None = None  # test rows that are not scored, since train holds them
     bins: list[float] | None = None
-    models: list[str] | None = None
+    models: list[str] | None = None  # in JSON, a comparison puts its table of them here
     carried: dict[str, str] | None = None
     results: dict[str, Scores]
+    guessing: Guessing
+    seed: int
+    split: str  # how the scored rows were kept from the train rows, in words
     comparison: Comparison | None = field(default=None, metadata=MERGED_IN_JSON)
     agreement: dict[str, Figures] | None = None
     verdict: list[str] | None = None

@@ -30,6 +30,7 @@ def untuned(predictions: Predictions) -> Predictions | None:
 def score(predictions: Predictions, seed: int) -> Scores:
     _warn_of_few_rows(predictions.truth)
     metrics, plain = figures_of(predictions), untuned(predictions)
+    names, weights = predictions.truth.classes, predictions.weights
     return Scores(
         metrics,
         _rates(predictions),
@@ -37,6 +38,9 @@ def score(predictions: Predictions, seed: int) -> Scores:
         _confusion(predictions),
         intervals(predictions, metrics, Chance(seed).about("intervals")),
         _per_class(predictions),
+        decision_weights=None
+        if weights is None
+        else dict(zip(names, weights.tolist(), strict=True)),
         untuned=Untuned(figures_of(plain), _confusion(plain)) if plain else None,
         shared_rows=predictions.shared_rows,
     )

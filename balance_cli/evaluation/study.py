@@ -5,109 +5,168 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
-from balance_cli.evaluation.calibration import calibrated, prior_corrected
-from balance_cli.evaluation.choice import compare
-from balance_cli.evaluation.fitting import Candidate, Sample, predict
-from balance_cli.evaluation.folds import Fold, cross_validate
-from balance_cli.evaluation.models import Model
-from balance_cli.evaluation.predictions import Predictions, decide
+import numpy as np
+
+from balance_cli.evaluation import choice
+from balance_cli.evaluation.calibration import with_calibrated, with_corrected
+from balance_cli.evaluation.fitting import Candidate, Sample, blended, predict
+from balance_cli.evaluation.folds import Fold, Trial
+from balance_cli.evaluation.guessing import beats_guessing
+from balance_cli.evaluation.models import Model, built_in
+from balance_cli.evaluation.predictions import Predictions, decide, decide_weighted
 from balance_cli.evaluation.results import Comparison
 from balance_cli.evaluation.strategies import Strategy
-from balance_cli.evaluation.thresholds import Goal
-from balance_cli.runtime.workers import each
-from balance_cli.sampling.quotas import wanted_counts
+from balance_cli.evaluation.thresholds import Goal, warn_of_doubtful_floor
+from balance_cli.runtime.remarks import note
+from balance_cli.runtime.workers import each, on_cluster
+from balance_cli.sampling.arrays import rows_by_class, where
+from balance_cli.sampling.chance import Chance
 
-
-def name_candidates(
-    models: Mapping[str, Model], strategies: Sequence[Strategy], cascade: bool, name: str | None
-) -> dict[str, Candidate]:
-    """By the given name or else the strategy's, with the model in front if there are several."""
-    candidates = {}
-    for model, strategy in product(models, strategies):
-        label = name or strategy.name
-        label = f"{model}/{label}" if len(models) > 1 else label
-        candidates[label] = Candidate(model, models[model], strategy)
-        if cascade:
-            candidates[f"{label}+cascade"] = Candidate(model, models[model], strategy, True)
-    return candidates
+LARGE_ROWS = 100_000
+SAMPLE_ROWS, SAMPLE_CLASS_ROWS = 50_000, 1000
+THRESHOLD_FOLDS = 2  # of a large table are rows enough to set a threshold
 
 
 @dataclass(frozen=True)
-class Study:
-    """Candidates for one train table."""
+class Plan:
+    """What to try."""
 
-    candidates: dict[str, Candidate]
-    train: Sample
-    test: Sample | None
-    folds: list[Fold]  # none unless they are needed
+    models: Mapping[str, Model]
+    strategies: Sequence[Strategy]
+    cascade: bool
     threshold: float | Goal | None
     metric: str | None  # what to choose a winner by; None keeps every candidate
     seed: int
+    picks_model: bool = False  # before any strategy is tried
+    may_stop: bool = False  # the strategies that trail
+
+    def candidates(self, name: str | None = None) -> dict[str, Candidate]:
+        """By the given name or else the strategy's, with the model in front of several."""
+        found = {}
+        for (kind, model), strategy in product(self.models.items(), self.strategies):
+            label = name or strategy.name
+            label = f"{kind}/{label}" if len(self.models) > 1 else label
+            found[label] = Candidate(kind, model, strategy)
+            if self.cascade:
+                found[f"{label}+cascade"] = Candidate(kind, model, strategy, True)
+        return found
 
 
-def run(study: Study) -> tuple[dict[str, Predictions], Comparison | None]:
-    """The predictions of every candidate or, after a choice, of the winner and the baseline."""
-    candidates, comparison = study.candidates, None
-    out_of_fold: dict[str, Predictions] = {}
-    if study.folds:
-        out_of_fold, failures = cross_validate(
-            candidates, study.train, study.folds, study.threshold, study.seed
-        )
-        if study.metric:
-            comparison = compare(candidates, out_of_fold, failures, study.metric, study.seed)
-            candidates = {name: candidates[name] for name in (comparison.best, comparison.baseline)}
-        elif failures:
-            raise next(iter(failures.values()))
-    found = _on_test(study, study.test, candidates, out_of_fold) if study.test else out_of_fold
-    if not comparison:
-        return {
-            n: _corrected(found[n], study.train, c.strategy) for n, c in candidates.items()
-        }, None
-    # On the workers, which have scikit-learn loaded already.
-    pairs = [
-        (side[name], out_of_fold[name]) for side in (found, out_of_fold) for name in candidates
-    ]
-    adjusted = list(each(_calibrated, pairs, "Calibrating", "processes"))
-    finalists = dict(zip(candidates, adjusted[len(candidates) :], strict=True))
-    comparison = replace(comparison, out_of_fold=comparison.out_of_fold | finalists)
-    return dict(zip(candidates, adjusted, strict=False)), comparison
-
-
-def _on_test(
-    study: Study,
-    test: Sample,
-    candidates: dict[str, Candidate],
-    out_of_fold: dict[str, Predictions],
+def try_all(
+    plan: Plan, name: str | None, train: Sample, test: Sample | None, folds: Sequence[Fold]
 ) -> dict[str, Predictions]:
-    fit = partial(predict, train=study.train, test=test.features, seed=study.seed)
-    # After a comparison the processes are warm. Otherwise each fit gets all the threads.
-    fits = list(candidates.values())
-    outputs = each(fit, fits, "Fitting", "processes") if study.metric else map(fit, fits)
-    found = {}
-    for name, output in zip(candidates, list(outputs), strict=True):
-        tuned = isinstance(study.threshold, Goal)
-        fixed = study.threshold if isinstance(study.threshold, float) else None
-        decided = decide(test.truth, output, out_of_fold[name].threshold if tuned else fixed)
-        found[name] = replace(decided, tuned=tuned, shared_rows=test.shared_rows)
+    candidates = plan.candidates(name)
+    found = _out_of_fold(_trial(plan, train, folds), candidates) if folds else {}
+    _warn_of_floors(plan, found)
+    if test:
+        found = _on_test(plan, train, test, candidates, found)
+    return {n: with_corrected(found[n], train, c.strategy) for n, c in candidates.items()}
+
+
+def choose(
+    plan: Plan, train: Sample, test: Sample | None, folds: Sequence[Fold]
+) -> tuple[dict[str, Predictions], Comparison]:
+    """The predictions of the winner and the baseline, and how they were chosen."""
+    is_large = len(train.features) > LARGE_ROWS
+    trial = _trial(plan, *(_sampled(train, folds, plan.seed) if is_large else (train, folds)))
+    plan, comparison = _compared(plan, trial, reports_folds=not test)
+    finalists = {name: plan.candidates()[name] for name in (comparison.best, comparison.baseline)}
+    held_out = {name: comparison.out_of_fold[name] for name in finalists}
+    if is_large:
+        note(f"Chose on a sample of {len(trial.sample.features):,} rows, and then fitted to all.")
+        whole = _trial(plan, train, folds[-THRESHOLD_FOLDS:] if test else folds)
+        held_out = _out_of_fold(whole, finalists)
+        how = replace(comparison.reproduce, threshold=held_out[comparison.best].threshold)
+        comparison = replace(comparison, reproduce=how, sample_rows=len(trial.sample.features))
+    _warn_of_floors(plan, {comparison.best: held_out[comparison.best]})
+    found = _on_test(plan, train, test, finalists, held_out) if test else held_out
+    # On the workers, which have scikit-learn loaded already.
+    pairs = [(found[name], held_out[name]) for name in finalists]
+    adjusted = each(with_calibrated, pairs, "Calibrating", "processes")
+    return dict(zip(finalists, list(adjusted), strict=True)), comparison
+
+
+def _compared(plan: Plan, trial: Trial, reports_folds: bool) -> tuple[Plan, Comparison]:
+    """Also the plan, narrowed to the model if one was picked."""
+    metric = str(plan.metric)
+    if not plan.picks_model:
+        found = choice.compare(trial, plan.candidates(), metric, plan.may_stop)
+        plain = {c.model_name: n for n, c in plan.candidates().items() if c.is_plain}
+        return plan, replace(found, models={kind: found.cv[name] for kind, name in plain.items()})
+    tried = choice.try_models(trial, {k: Candidate(k, model) for k, model in plan.models.items()})
+    kind = "+".join(choice.contenders(tried, metric))
+    plan = replace(plan, models={kind: built_in(kind)})
+    found = choice.compare(trial, plan.candidates(), metric, plan.may_stop)
+    listed = tried | {kind: found.out_of_fold[found.baseline]}
+    order = choice.ranked(listed, metric, roughly=True)
+    found = replace(found, models={name: choice.standing(listed[name], metric) for name in order})
+    fair, chosen = choice.unflattered(trial, tried, metric), listed[kind]
+    if found.best == found.baseline:
+        found = replace(
+            found, has_skill=beats_guessing(fair, metric if fair.truth.binned else None)
+        )
+    if reports_folds:
+        fair = replace(fair, threshold=chosen.threshold, weights=chosen.weights)
+        found = replace(found, out_of_fold=found.out_of_fold | {found.baseline: fair})
+    return plan, found
+
+
+def _is_fitted_here(train: Sample) -> bool:
+    """Each process would hold its own copies of a large table."""
+    return len(train.features) > LARGE_ROWS and not on_cluster()
+
+
+def _trial(plan: Plan, train: Sample, folds: Sequence[Fold]) -> Trial:
+    return Trial(train, folds, plan.threshold, plan.seed, _is_fitted_here(train))
+
+
+def _sampled(train: Sample, folds: Sequence[Fold], seed: int) -> tuple[Sample, list[Fold]]:
+    """The same share of each class, but more of one that would be left with few rows."""
+    labels, counts = train.truth.labels, train.truth.counts
+    least = min(SAMPLE_CLASS_ROWS, SAMPLE_ROWS // 2 // len(counts))
+    sizes = np.maximum(counts * SAMPLE_ROWS // len(labels), least)
+    kept = np.zeros(len(labels), bool)
+    for rows, size in zip(rows_by_class(labels, len(counts)), sizes, strict=True):
+        kept[Chance(seed).about("choice").pick(rows, size)] = True
+    place = np.cumsum(kept) - 1
+    cuts = [(place[ours[kept[ours]]], place[theirs[kept[theirs]]]) for ours, theirs in folds]
+    return train.alone(where(kept)), [cut for cut in cuts if min(map(len, cut))]
+
+
+def _out_of_fold(trial: Trial, candidates: Mapping[str, Candidate]) -> dict[str, Predictions]:
+    found, failures = trial.run(candidates)
+    if failures:
+        raise next(iter(failures.values()))
     return found
 
 
-def _calibrated(pair: tuple[Predictions, Predictions]) -> Predictions:
-    predictions, out_of_fold = pair
-    if predictions.output is None or out_of_fold.output is None or predictions.truth.binned:
-        return predictions
-    adjusted = calibrated(predictions.output, out_of_fold.output, out_of_fold.truth.labels)
-    return replace(predictions, adjusted={"calibrated": adjusted})
+def _warn_of_floors(plan: Plan, out_of_fold: Mapping[str, Predictions]) -> None:
+    if isinstance(plan.threshold, Goal):
+        for predictions in out_of_fold.values():
+            warn_of_doubtful_floor(plan.threshold, predictions)
 
 
-def _corrected(predictions: Predictions, train: Sample, strategy: Strategy) -> Predictions:
-    """Only random undersampling moves the odds by a known amount."""
-    before, after = train.before, train.truth.counts
-    if strategy.method == "undersample":
-        after = wanted_counts(after, train.truth.classes, strategy.ratio, {}, adds=False)
-    if before is None or strategy.method not in ("none", "undersample") or (before == after).all():
-        return predictions
-    if predictions.output is None or predictions.truth.binned:
-        return predictions
-    adjusted = prior_corrected(predictions.output, before, after)
-    return replace(predictions, adjusted={"corrected": adjusted})
+def _on_test(
+    plan: Plan,
+    train: Sample,
+    test: Sample,
+    candidates: Mapping[str, Candidate],
+    out_of_fold: Mapping[str, Predictions],
+) -> dict[str, Predictions]:
+    fit = partial(predict, train=train, test=test.features, seed=plan.seed)
+    fits = list({part: None for candidate in candidates.values() for part in candidate.parts})
+    # After a comparison the processes are warm. Otherwise each fit gets all the threads.
+    is_spread = plan.metric and not _is_fitted_here(train)
+    answers = each(fit, fits, "Fitting", "processes") if is_spread else map(fit, fits)
+    outputs = dict(zip(fits, list(answers), strict=True))
+    truth, found = replace(test.truth, train_values=train.truth.values), {}
+    for name, candidate in candidates.items():
+        output = blended([outputs[part] for part in candidate.parts])
+        if not isinstance(plan.threshold, Goal):
+            decided = decide(truth, output, plan.threshold)
+        elif (weights := out_of_fold[name].weights) is not None:
+            decided = decide_weighted(truth, output, weights)
+        else:
+            decided = replace(decide(truth, output, out_of_fold[name].threshold), tuned=True)
+        found[name] = replace(decided, shared_rows=test.shared_rows)
+    return found

@@ -2,17 +2,32 @@
 
 import math
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from balance_cli.errors import UsageError
-from balance_cli.evaluation.metrics import METRICS, Tally, apply
-from balance_cli.evaluation.predictions import DEFAULT_THRESHOLD, Ranking
-from balance_cli.runtime.remarks import warn
-from balance_cli.sampling.arrays import Floats, Mask
+from balance_cli.evaluation.metrics import METRICS, Tally, apply, measure
+from balance_cli.evaluation.predictions import (
+    DEFAULT_THRESHOLD,
+    Predictions,
+    Ranking,
+    Truth,
+    decide,
+    decide_weighted,
+)
+from balance_cli.runtime.remarks import counted, warn
+from balance_cli.sampling.arrays import Codes, Floats, Mask, every_row, where
+from balance_cli.sampling.chance import Chance
 
 WINDOW = 2.5
+# Standard errors by which a floor is cleared. A test file is a quarter of the train file, so its
+# own luck is twice the threshold's: about one standard error of both together.
+FLOOR_MARGIN = 2.3
+POWERS = (0, 0.25, -0.25, 0.5, -0.5, 0.75, -0.75, 1, -1, 1.25)  # of a class's rarity, as its weight
+BY_ALARMS = ("recall", "precision", "specificity")  # which any model can have, by flagging more
 TUNABLE = [name for name, metric in METRICS.items() if metric.tunable]
 
 
@@ -23,8 +38,10 @@ class Goal(NamedTuple):
     at_least: float | None = None
 
 
-def goal_for(metric: str) -> Goal:
+def goal_for(metric: str, has_positive: bool) -> Goal:
     """No threshold moves ROC AUC, and the best recall is simply to flag every row."""
+    if metric == "recall" and not has_positive:
+        return Goal("balanced_accuracy")  # which is the same as the mean recall
     return Goal(metric if metric in TUNABLE else "f1")
 
 
@@ -42,26 +59,79 @@ def parse_threshold(text: str) -> float | Goal:
     )
 
 
+def decided_by_fold(goal: Goal, truth: Truth, output: Floats, fold: Codes) -> Predictions:
+    """Each fold by a rule that is tuned on the others. New rows get one tuned on all of them."""
+    others = [where(fold != f) for f in np.unique(fold)]
+    if truth.positive is None:
+        weights = np.array([_tune_weights(goal, truth.take(rows), output[rows]) for rows in others])
+        decided = decide_weighted(truth, output, weights[fold])
+        return replace(decided, weights=_tune_weights(goal, truth, output))
+    scores, is_positive = output[:, truth.positive], truth.labels == truth.positive
+    own = np.array([tune(goal, scores[rows], is_positive[rows]) for rows in others])
+    threshold = tune(goal, scores, is_positive)
+    return replace(decide(truth, output, own[fold]), threshold=threshold, tuned=True)
+
+
+def _tune_weights(goal: Goal, truth: Truth, output: Floats) -> Floats:
+    """One power for all classes, from 1 (divide by the priors) to -1 (undo resampling)."""
+    rarity = truth.counts.max() / np.maximum(truth.counts, 1)
+    choices = [rarity**power for power in POWERS]
+    figures = [measure(decide_weighted(truth, output, one), goal.metric) for one in choices]
+    return choices[int(np.nan_to_num(figures, nan=-1).argmax())]
+
+
 def tune(goal: Goal, scores: Floats, is_positive: Mask) -> float:
     if is_positive.all() or not is_positive.any():
         return DEFAULT_THRESHOLD
     ranking = Ranking.of(scores, is_positive)
     hits, alarms = ranking.flagged()
-    tally = Tally.binary(hits, hits[-1], hits + alarms, hits[-1] + alarms[-1])
-    figure = np.nan_to_num(apply(goal.metric, tally), nan=-1)
-    best = _best_place(goal, figure, hits, hits + alarms)
+    if goal.at_least is None:
+        tally = Tally.binary(hits, hits[-1], hits + alarms, hits[-1] + alarms[-1])
+        figure = np.nan_to_num(apply(goal.metric, tally), nan=-1)
+        best = _broad_peak(figure, hits + alarms, positives=hits[-1])
+    else:
+        assured = _assured(goal, hits, alarms)
+        enough = assured >= min(goal.at_least, assured.max())
+        # Enough recall at the highest threshold, or enough precision with the most recall.
+        best = int(enough.argmax() if goal.metric == "recall" else (enough * hits).argmax())
     below = ranking.thresholds[best + 1] if best + 1 < len(hits) else 0.0
     return _short_number_between(float(below), float(ranking.thresholds[best]))
 
 
-def _best_place(goal: Goal, figure: Floats, hits: Floats, flagged: Floats) -> int:
+def _assured(goal: Goal, hits: Floats, alarms: Floats) -> Floats:
+    """The recall or precision that each threshold can be counted on for: Wilson's lower bound."""
+    rows, z = hits[-1] if goal.metric == "recall" else hits + alarms, FLOOR_MARGIN
+    return (hits + z**2 / 2 - z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)) / (rows + z**2)
+
+
+def warn_of_doubtful_floor(goal: Goal, out_of_fold: Predictions) -> None:
     if goal.at_least is None:
-        return _broad_peak(figure, flagged, positives=hits[-1])
-    if not (enough := figure >= goal.at_least).any():
-        warn(f"No threshold reaches a precision of {goal.at_least}; using the most precise one.")
-        enough = figure == figure.max()
-    # Enough recall at the highest threshold, or enough precision with the most recall.
-    return int(enough.argmax() if goal.metric == "recall" else (enough * hits).argmax())
+        return
+    ((hits, alarms),) = (ranking.flagged() for ranking in out_of_fold.rankings.values())
+    if hits[-1] and (assured := _assured(goal, hits, alarms).max()) < goal.at_least:
+        warn(
+            f"With {counted(int(hits[-1]), 'positive row')}, there are too few rows to promise a "
+            f"{goal.metric} of {goal.at_least:g} on new ones. The threshold is the safest there "
+            f"is, and this model can be counted on for {math.floor(100 * assured) / 100:g}."
+        )
+
+
+def on_like_terms(
+    everyone: Mapping[str, Predictions], first: str, metric: str
+) -> Mapping[str, Predictions]:
+    """For a metric that more alarms or fewer would win, each with as many as the first raises."""
+    truth = everyone[first].truth
+    if metric not in BY_ALARMS or not truth.takes_threshold:
+        return everyone
+    alarms, rows = int(np.sum(everyone[first].predicted == truth.positive)), len(truth.labels)
+    if not 0 < alarms < rows:
+        alarms = int(np.sum(truth.labels == truth.positive))
+    tie_break, alike = Chance(0).keys(every_row(rows)), {}
+    for name, one in everyone.items():
+        cuts = np.full(rows, np.inf)
+        cuts[np.lexsort((tie_break, np.asarray(one.scores)))[rows - alarms :]] = -np.inf
+        alike[name] = replace(one, predicted=decide(truth, np.asarray(one.output), cuts).predicted)
+    return alike
 
 
 def _broad_peak(figure: Floats, flagged: Floats, positives: float) -> int:

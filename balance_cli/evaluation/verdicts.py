@@ -4,10 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 
+from balance_cli.evaluation.guessing import beats_guessing
 from balance_cli.evaluation.intervals import Gain, gains
 from balance_cli.evaluation.metrics import METRICS, measure
 from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison
+from balance_cli.evaluation.thresholds import BY_ALARMS, on_like_terms
 
 
 def _shown(figure: float) -> str:
@@ -19,11 +21,16 @@ def _shown(figure: float) -> str:
 def on_comparison(found: Comparison, on_test: Mapping[str, Predictions], seed: int) -> list[str]:
     best, baseline, metric = found.best, found.baseline, found.metric
     if not found.has_skill:
-        return ["Nothing helped: no strategy can be told from guessing on these rows."]
+        if METRICS[metric].reads == "errors":
+            centre = "median" if metric == "mae" else "mean"
+            return [f"Nothing helped: no model beats guessing the {centre} for every row."]
+        return ["Nothing helped: the best is no better than guessing on these rows."]
     if best == baseline:
         return _nothing_helped(found)
     ours, theirs = (_shown(found.cv[name].metrics[metric]) for name in (best, baseline))
     tuned = ", both at tuned thresholds" if found.moves_threshold else ""
+    if metric in BY_ALARMS and found.out_of_fold[best].truth.takes_threshold:
+        tuned = ", at an equal number of alarms"
     verdict = (
         f"{best} helped: {METRICS[metric].label} is {ours} against {theirs} for {baseline} "
         f"in cross-validation{tuned}."
@@ -37,10 +44,10 @@ def _nothing_helped(found: Comparison) -> list[str]:
     metric, plain = found.metric, found.cv[found.baseline]
     label = METRICS[metric].label
     lines = [f"Nothing helped: no strategy beats {found.baseline} on {label} beyond noise."]
-    if found.moves_threshold and plain.untuned:
+    if found.moves_threshold and plain.untuned and plain.threshold is not None:
         lines = [f"Nothing helped: resampling is no better than moving the threshold, on {label}."]
         before, after = plain.untuned[metric], plain.metrics[metric]
-        if after > (0 if math.isnan(before) else before):
+        if after > (0 if math.isnan(before) else before) and not found.sample_rows:
             lines.append(
                 f"Moving it to {plain.threshold:g} takes {label} from {_shown(before)} to "
                 f"{_shown(after)} on the folds."
@@ -55,11 +62,13 @@ def _nothing_helped(found: Comparison) -> list[str]:
 
 
 def _second_opinion(winner: Predictions, baseline: Predictions, metric: str, seed: int) -> str:
+    baseline, winner = on_like_terms({"b": baseline, "w": winner}, "b", metric).values()
     ours, theirs = measure(winner, metric), measure(baseline, metric)
     if math.isnan(ours) or math.isnan(theirs):
         return f"The test file cannot tell: {METRICS[metric].label} is undefined there."
     gain = gains(baseline, {"winner": winner}, metric, seed)["winner"]
-    return f"On the test file it is {_word(gain)}: {_shown(ours)} against {_shown(theirs)}."
+    word = _word(gain, winner, metric)
+    return f"On the test file it is {word}: {_shown(ours)} against {_shown(theirs)}."
 
 
 def against_first(everyone: Mapping[str, Predictions], seed: int) -> list[str]:
@@ -76,13 +85,22 @@ def against_first(everyone: Mapping[str, Predictions], seed: int) -> list[str]:
         for name in rivals:
             by_word = defaultdict(list)
             for metric in metrics:
-                by_word[_word(found[metric][name])].append(METRICS[metric].label)
+                by_word[_word(found[metric][name], rivals[name], metric)].append(
+                    METRICS[metric].label
+                )
             words = "; ".join(f"{word} on {', '.join(labels)}" for word, labels in by_word.items())
             lines.append(f"Against {baseline}, {name} is {words}.")
-    return lines
+    return lines + [_is_guessing(n, one) for n, one in everyone.items() if not beats_guessing(one)]
 
 
-def _word(gain: Gain) -> str:
+def _is_guessing(name: str, predictions: Predictions) -> str:
+    what = "guessing the median" if predictions.truth.binned else "guessing"
+    return f"On these rows, {name} cannot be told from {what}."
+
+
+def _word(gain: Gain, predictions: Predictions, metric: str) -> str:
+    if gain.size > 0 and not beats_guessing(predictions, metric):
+        return "no better than the median" if metric == "mae" else "no better than guessing"
     if gain.beyond_noise:
         return "better"
     if gain.high < 0:

@@ -8,10 +8,16 @@ from balance_cli.errors import UsageError
 from balance_cli.evaluation import scoring, study, verdicts
 from balance_cli.evaluation.fitting import Sample
 from balance_cli.evaluation.gates import Gate, missed_gates, parse_gates
+from balance_cli.evaluation.guessing import beats_guessing, trivial, trivial_name
 from balance_cli.evaluation.metrics import METRICS, metric_named
-from balance_cli.evaluation.models import Model, choose_models
+from balance_cli.evaluation.models import (
+    COMPARED_MODELS,
+    LINEAR_REGRESSOR,
+    as_regressors,
+    choose_models,
+)
 from balance_cli.evaluation.predictions import Predictions
-from balance_cli.evaluation.results import Comparison, Evaluation
+from balance_cli.evaluation.results import Comparison, Evaluation, Guessing
 from balance_cli.evaluation.strategies import NONE, default_field, parse_strategy
 from balance_cli.evaluation.thresholds import Goal, goal_for, parse_threshold
 from balance_cli.operations import guard, leaks, samples
@@ -38,7 +44,7 @@ def evaluate(
     asked: Evaluating,
 ) -> Evaluation:
     if not predictions:
-        return _of_models(trains, test, choose_models(models), asked)
+        return _of_models(trains, test, models, asked)
     given = options_given(asked) | {"test": test, "model": models}
     unusable = [flag_of(name) for name in NEEDS_TRAINING if given.get(name)]
     if extra := unusable + [train.name for train in trains]:
@@ -50,63 +56,86 @@ def evaluate(
     guard.allow_testing(predictions, may_have_changed=True)
     data = following(load_dataset(predictions, asked), part_of(asked, Separating))
     found = read_predictions(data, asked)
-    result = _scored(data, found, None, predictions, gates, asked.seed)
+    result = _scored(data, found, None, predictions, gates, asked)
     return replace(result, scored_on="predictions", agreement=scoring.agreement(found) or None)
 
 
 def _of_models(
-    trains: Sequence[Input], test: Input | None, models: dict[str, Model], asked: Evaluating
+    trains: Sequence[Input], test: Input | None, models: Sequence[Any], asked: Evaluating
 ) -> Evaluation:
-    gates, seed = parse_gates(asked), asked.seed
-    strategies = [parse_strategy(text) for text in asked.strategy]
-    metric = metric_named(asked.metric or "f1") if asked.compare else None
-    threshold = parse_threshold(asked.threshold) if asked.threshold else None
-    needs_folds = asked.compare or not test or isinstance(threshold, Goal)
+    gates, plan = parse_gates(asked), _plan(models, asked)
+    needs_folds = asked.compare or not test or isinstance(plan.threshold, Goal)
     _check_options(trains, test, asked, needs_folds)
-
     plainest, datasets, held_out = samples.load_alike(trains, test, asked)
-    first = datasets[plainest]
-    positive = samples.choose_positive(first, held_out, asked.positive)
-    _check_fits_target(first, positive, metric, asked)
-    if metric:
-        strategies = [NONE, *(strategies or default_field(first.labels.counts))]
-        if threshold is None and positive is not None and not first.labels.edges:
-            threshold = goal_for(metric)
-    named = any(model.inputs == "table" for model in models.values())
-    tests: list[Sample | None] = [None] * len(datasets)
-    if held_out:
-        whole = [samples.held_out_sample(held_out, data, positive) for data in datasets]
-        unseen, shared = leaks.unseen_rows(datasets, held_out, asked)
-        tests = [
-            Sample(sample.features.take(unseen), sample.truth.take(unseen), shared_rows=count)
-            for sample, count in zip(whole, shared, strict=True)
-        ]
+    positive = samples.choose_positive(datasets[plainest], held_out, asked.positive)
+    plan = _fitted_to_target(plan, datasets[plainest], positive, asked)
+    tests = _test_samples(datasets, held_out, positive, asked)
+    named = any(model.inputs == "table" for model in plan.models.values())
     found: dict[str, Predictions] = {}
+    comparison = None
     for place, data in enumerate(datasets):
         folds, units = [], None
         if needs_folds:
-            made = make_folds(data, asked.folds or FOLDS, seed, rebins=False)
+            made = make_folds(data, asked.folds or FOLDS, asked.seed, rebins=False)
             folds = [(cut["train"], cut["valid"]) for cut in made.cuts]
             data, units = made.data, None if made.units.leaders.all() else made.units.first
             datasets[place] = data
         if place == plainest:
             leaks.report_giveaways(data, [held_out] if held_out else [])
-        name = None if strategies else data.input.key
-        predictions, comparison = study.run(
-            study.Study(
-                study.name_candidates(models, strategies or [NONE], asked.cascade, name),
-                samples.train_sample(data, positive, named, units),
-                tests[place],
-                folds,
-                threshold,
-                metric,
-                seed,
-            )
-        )
-        found |= predictions
-    result = _scored(first, found, comparison, test, gates, seed)
-    left_out = len(held_out.table) - len(unseen) if held_out else None
-    return replace(result, models=list(models), carried=datasets[0].carried, left_out=left_out)
+        train = samples.train_sample(data, positive, named, units)
+        if asked.compare:
+            found, comparison = study.choose(plan, train, tests[place], folds)
+        else:
+            name = None if asked.strategy else data.input.key
+            found |= study.try_all(plan, name, train, tests[place], folds)
+    result = _scored(datasets[plainest], found, comparison, test, gates, asked)
+    left_out = len(held_out.table) - sum(result.classes.values()) if held_out else None
+    return replace(result, models=[*plan.models], carried=datasets[0].carried, left_out=left_out)
+
+
+def _plan(models: Sequence[Any], asked: Evaluating) -> study.Plan:
+    """As far as the options settle it."""
+    picks_model = asked.compare and not models
+    return study.Plan(
+        choose_models(COMPARED_MODELS if picks_model else models),
+        [parse_strategy(text) for text in asked.strategy] or [NONE],
+        asked.cascade,
+        parse_threshold(asked.threshold) if asked.threshold else None,
+        metric_named(asked.metric) if asked.metric else None,
+        asked.seed,
+        picks_model,
+        may_stop=not asked.strategy,
+    )
+
+
+def _fitted_to_target(
+    plan: study.Plan, data: Dataset, positive: int | None, asked: Evaluating
+) -> study.Plan:
+    _check_fits_target(data, positive, plan, asked)
+    binned = bool(data.labels.edges)
+    if binned:
+        plan = replace(plan, models=as_regressors(plan.models))
+    if not asked.compare:
+        return plan
+    metric, threshold = plan.metric or ("mae" if binned else "f1"), plan.threshold
+    if threshold is None and not binned:
+        threshold = goal_for(metric, positive is not None)
+    rivals = plan.strategies if asked.strategy else default_field(data.labels.counts)
+    return replace(plan, strategies=[NONE, *rivals], metric=metric, threshold=threshold)
+
+
+def _test_samples(
+    trains: Sequence[Dataset], test: Dataset | None, positive: int | None, asked: Evaluating
+) -> Sequence[Sample | None]:
+    """The same test rows for each train table, encoded as that one is."""
+    if not test:
+        return [None] * len(trains)
+    whole = [samples.held_out_sample(test, data, positive) for data in trains]
+    unseen, shared = leaks.unseen_rows(trains, test, asked)
+    return [
+        Sample(sample.features.take(unseen), sample.truth.take(unseen), shared_rows=count)
+        for sample, count in zip(whole, shared, strict=True)
+    ]
 
 
 def _scored(
@@ -115,15 +144,17 @@ def _scored(
     comparison: Comparison | None,
     test: Input | None,
     gates: list[Gate],
-    seed: int,
+    asked: Evaluating,
 ) -> Evaluation:
-    truth = next(iter(found.values())).truth
-    results = {name: scoring.score(predictions, seed) for name, predictions in found.items()}
+    truth, seed = next(iter(found.values())).truth, asked.seed
+    gated = results = {name: scoring.score(one, seed) for name, one in found.items()}
     if comparison:
         verdict = verdicts.on_comparison(comparison, found if test else {}, seed)
+        gated = {comparison.best: results[comparison.best]}
+        guessers = [] if comparison.has_skill else [comparison.best]
     else:
         verdict = verdicts.against_first(found, seed)
-    gated = {comparison.best: results[comparison.best]} if comparison else results
+        guessers = [name for name, one in found.items() if gates and not beats_guessing(one)]
     return Evaluation(
         target=data.labels.column,
         positive=None if truth.positive is None else truth.classes[truth.positive],
@@ -132,11 +163,26 @@ def _scored(
         classes=dict(zip(truth.classes, truth.counts.tolist(), strict=True)),
         bins=data.labels.edges,
         results=results,
+        guessing=Guessing(trivial_name(truth), scoring.figures_of(trivial(truth))),
+        seed=seed,
+        split=_how_split(data, test, asked),
         comparison=comparison,
         verdict=verdict or None,
         predictions=found,
-        missed=missed_gates(gates, gated),
+        missed=missed_gates(gates, gated, guessers),
     )
+
+
+def _how_split(data: Dataset, test: Input | None, asked: Evaluating) -> str:
+    if test and not test.record:
+        return f"{test.name} has no record of how it was held out"
+    how = test.record if test and test.record else data.settled
+    way = f"by {how.group}" if how.group else "at random, with the class shares kept"
+    way = f"in order of {how.time}" if how.time else way
+    if not (test and test.record):
+        return f"{data.input.name} was cut into {asked.folds or FOLDS} folds, {way}"
+    rows = "".join(f" of {split.rows:,}" for split in test.record.splits[-1:])
+    return f"{len(test.table):,}{rows} rows were held out {way} (seed {test.record.seed})"
 
 
 def _check_options(
@@ -170,9 +216,11 @@ def _check_options(
 
 
 def _check_fits_target(
-    data: Dataset, positive: int | None, metric: str | None, asked: Evaluating
+    data: Dataset, positive: int | None, plan: study.Plan, asked: Evaluating
 ) -> None:
-    binned = bool(data.labels.edges)
+    binned, metric = bool(data.labels.edges), plan.metric
+    if LINEAR_REGRESSOR in "+".join(plan.models).split("+") and not binned:
+        raise UsageError(f"{LINEAR_REGRESSOR} is for a binned target.", "Use --model logistic.")
     if metric and METRICS[metric].reads in (("ranks", "probabilities") if binned else ("errors",)):
         kind = "a binned target" if binned else "classes"
         raise UsageError(f"--metric {metric} does not apply to {kind}.", "Choose another.")
@@ -181,8 +229,9 @@ def _check_fits_target(
     if binned and (asked.threshold or asked.plot):
         flag = "--threshold" if asked.threshold else "--plot"
         raise UsageError(f"{flag} needs scores, and a binned target has estimates.", "Drop it.")
-    if asked.threshold and positive is None:
+    is_best = isinstance(plan.threshold, Goal) and plan.threshold.at_least is None
+    if asked.threshold and positive is None and not is_best:
         raise UsageError(
             f"--threshold needs a positive class, and there are {len(data.labels.names)} classes.",
-            "Name one with --positive, or drop it.",
+            "Name one with --positive, or pass best-f1.",
         )

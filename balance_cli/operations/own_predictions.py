@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from balance_cli.errors import InputError, LeakError, UsageError
+from balance_cli.evaluation.guessing import beats_guessing
 from balance_cli.evaluation.metrics import measure
 from balance_cli.evaluation.predictions import Predictions, Truth, decide
 from balance_cli.evaluation.thresholds import Goal, parse_threshold
@@ -33,7 +34,9 @@ def read_predictions(data: Dataset, asked: Evaluating) -> dict[str, Predictions]
             found[column] = decide(truth, _numbers(data, column, "--pred"))
         else:
             found[column] = Predictions(truth, predicted[column].renamed(data.labels).codes)
-    return found | {column: _from_scores(data, truth, column, threshold) for column in scores}
+    return found | {
+        column: _from_scores(data, truth, column, threshold, asked) for column in scores
+    }
 
 
 def _threshold(asked: Evaluating) -> float | None:
@@ -86,7 +89,9 @@ def _with_predicted_classes(labels: Labels, predicted: dict[str, Labels]) -> Lab
     return labels
 
 
-def _from_scores(data: Dataset, truth: Truth, column: str, threshold: float | None) -> Predictions:
+def _from_scores(
+    data: Dataset, truth: Truth, column: str, threshold: float | None, asked: Evaluating
+) -> Predictions:
     if truth.positive is None or len(truth.classes) != 2:
         raise InputError(
             f"--score ranks one class against another, and {quoted(data.labels.column)} has "
@@ -98,6 +103,15 @@ def _from_scores(data: Dataset, truth: Truth, column: str, threshold: float | No
     scores, name = quoted(column), quoted(truth.classes[truth.positive])
     if not found.has_probabilities:
         warn(f"{scores} is no probability; rows from {found.threshold:g} up count as {name}.")
-    if measure(found, "roc_auc") < 0.4:
-        warn(f"{scores} is lower for class {name}. If it scores the other, pass --positive.")
+    # By custom a score is for the later label, such as 1, even where that is the common one.
+    if (auc := measure(found, "roc_auc")) < 0.5:
+        other = quoted(truth.classes[1 - truth.positive])
+        reversed_scores = decide(as_classes, -np.asarray(found.output))
+        if asked.positive is None and (truth.positive == 0 or beats_guessing(reversed_scores)):
+            raise InputError(
+                f"{scores} is higher for class {other}, but the rarer class is {name}.",
+                f"Name the class that it scores: --positive {other} or --positive {name}.",
+            )
+        if auc < 0.4:
+            warn(f"{scores} is lower for class {name} than for {other}.")
     return found

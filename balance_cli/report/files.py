@@ -17,6 +17,7 @@ from balance_cli.settings import Evaluating
 
 REPORTS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
 PLOTS = {"png": "png", "svg": "svg"}
+MAX_STRATEGY_LINES = 5  # the winner, the baseline and the best of the rest
 
 
 def _format(path: str | None, flag: str, known: dict[str, str]) -> str | None:
@@ -54,21 +55,26 @@ def write_files(result: Evaluation, asked: Evaluating, area: Staging) -> None:
 
 def _page(result: Evaluation, path: str) -> str:
     """It has no standard error beside it, so it ends with the warnings."""
-    title, blocks = f"Evaluation: {result.target}", evaluate_report(result, verdict_first=True)
+    title, blocks = f"Evaluation: {result.target}", evaluate_report(result, as_page=True)
     blocks += [Line(f"Gate missed: {gate}.", "warning") for gate in result.missed]
     blocks += [Line(text, "warning") for text in result.warnings]
     blocks += [Line(text, "aside") for text in result.notes]
     if _format(path, "--report", REPORTS) == "md":
         return markdown(title, blocks)
-    svg = _picture(result, "svg", full=True).decode()
-    return html(title, blocks, svg[svg.find("<svg") :])
+    pictures = [_picture(result, "svg", full=True, of_folds=False)]
+    if result.comparison and result.test:
+        pictures.append(_picture(result, "svg"))
+    return html(title, blocks, "".join(svg[svg.find(b"<svg") :].decode() for svg in pictures))
 
 
-def _picture(result: Evaluation, format: str, full: bool = False) -> bytes:
+def _picture(result: Evaluation, format: str, full: bool = False, of_folds: bool = True) -> bytes:
     """Nothing, if no result has scores to draw."""
     from balance_cli.report.plots import draw
 
-    drawn = result.comparison.out_of_fold if result.comparison else result.predictions
+    drawn, source = result.predictions, result.test or "out-of-fold rows"
+    if result.comparison and (of_folds or not result.test):
+        finalists = {} if result.test else result.predictions  # these have calibrated scores too
+        drawn, source = result.comparison.out_of_fold | finalists, "out-of-fold rows"
+        drawn = dict(list(drawn.items())[:MAX_STRATEGY_LINES])
     curves = {name: curve for name, predictions in drawn.items() if (curve := trace(predictions))}
-    source = result.test if result.test and not result.comparison else "out-of-fold rows"
     return draw(curves, source, format, full) if curves else b""

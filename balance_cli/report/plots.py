@@ -16,6 +16,7 @@ COLOURS = [
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
     "#7f3c8d", "#8c6d31", "#6b8e23", "#555555", "#a50f15", "#17becf",
 ]  # fmt: skip
+DASHES = ["-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5))]
 GUIDE = {"color": "#999999", "linestyle": ":", "linewidth": 1}
 SETTINGS: Any = {
     "text.parse_math": False,  # a label with two dollar signs is not a formula
@@ -47,12 +48,11 @@ def draw(curves: Mapping[str, Curves], source: str, format: str, full: bool = Fa
 
 
 def _look(place: int, count: int) -> dict[str, Any]:
-    """In a crowd, the first two stand out: under --compare, the winner and the baseline."""
-    faint = count > 4 and place > 1
+    """Each line has its own colour and dashes, and the first two are bold."""
     return {
         "color": COLOURS[place % len(COLOURS)],
-        "linewidth": 0.9 if faint else 2,
-        "alpha": 0.6 if faint else 1,
+        "linestyle": DASHES[place % len(DASHES)],
+        "linewidth": 2.2 if place < 2 else 1.4,
         "zorder": 3 + count - place,
     }
 
@@ -68,8 +68,8 @@ def _ranking_curves(roc: Any, precise: Any, curves: Mapping[str, Curves]) -> lis
         recall, precision, false_alarms = curve.chosen
         lines += roc.plot([0, *curve.false_alarms], [0, *curve.recall], **look)
         precise.step([0, *curve.recall], [curve.precision[0], *curve.precision], **look)
-        roc.plot(false_alarms, recall, "o", markeredgecolor="white", markersize=8, **look)
-        precise.plot(recall, precision, "o", markeredgecolor="white", markersize=8, **look)
+        roc.plot(false_alarms, recall, marker="o", markeredgecolor="white", markersize=8, **look)
+        precise.plot(recall, precision, marker="o", markeredgecolor="white", markersize=8, **look)
     roc.plot([0, 1], [0, 1], **GUIDE)
     precise.axhline(next(iter(curves.values())).base_rate, **GUIDE)
     _frame(roc, "ROC", "false positive rate", "recall")
@@ -81,10 +81,10 @@ def _calibration(axes: Any, curves: Mapping[str, Curves]) -> None:
     axes.plot([0, 1], [0, 1], **GUIDE)
     for place, curve in enumerate(curves.values()):
         for kind, (predicted, true) in curve.reliability.items():
-            style = ".-" if kind == "raw" else "x--"
-            axes.plot(predicted, true, style, **_look(place, len(curves)))
+            marker = "." if kind == "raw" else "x"
+            axes.plot(predicted, true, marker=marker, **_look(place, len(curves)))
     adjusted = {kind for curve in curves.values() for kind in curve.reliability} - {"raw"}
-    title = "Calibration" + "".join(f" (dashed: {kind})" for kind in sorted(adjusted))
+    title = "Calibration" + "".join(f" (crosses: {kind})" for kind in sorted(adjusted))
     _frame(axes, title, "predicted probability", "true rate")
 
 

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterator
 
+from balance_cli import __version__
+from balance_cli.evaluation.choice import yardstick
 from balance_cli.evaluation.metrics import METRICS
 from balance_cli.evaluation.results import Comparison, Evaluation, Figures, Scores
+from balance_cli.evaluation.thresholds import BY_ALARMS
 from balance_cli.report.blocks import VERDICT, Block, Line, TextTable, figure, percent
 from balance_cli.report.classes import SIDE_BY_SIDE, carried_line
 
 MAX_CONFUSION_CLASSES = 12
+MAX_LISTED_CLASSES = 20
 ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
@@ -18,33 +22,66 @@ RATES = {
 }
 
 
-def evaluate_report(result: Evaluation, verdict_first: bool = False) -> list[Block]:
-    tables = _cross_validation(result.comparison, len(result.classes)) if result.comparison else []
-    tables += _results(result)
+def evaluate_report(result: Evaluation, as_page: bool = False) -> list[Block]:
+    """A page has the verdict first and every figure; a terminal has it last, below few."""
+    found, tables = result.comparison, []
+    if found:
+        tables = _models(found, bool(result.bins)) + _strategies(
+            found, len(result.classes), as_page
+        )
+    is_brief = bool(found) and not as_page
+    tables += _results(result, is_brief)
     for name, scores in result.results.items():
-        tables += _classes(name, scores, binned=bool(result.bins))
-    tables += (
-        _binary_confusion(result) + _agreement(result.agreement) + carried_line(result.carried)
+        if not is_brief or name == result.best:
+            tables += _classes(name, scores, bool(result.bins), as_page)
+    tables += [] if is_brief else _binary_confusion(result)
+    tables += _agreement(result.agreement) + carried_line(result.carried)
+    if not as_page:
+        return tables + _verdict(result)
+    run = f"By balance {__version__} with seed {result.seed}; {result.split}."
+    return [*_verdict(result), Line(run, "aside"), *tables]
+
+
+def _models(found: Comparison, binned: bool) -> list[Block]:
+    if len(found.models) < 2 or "/" in found.best:  # the strategies' table has them all
+        return []
+    metrics = list(
+        dict.fromkeys([found.metric if binned else yardstick(found.metric), found.metric])
     )
-    return _verdict(result) + tables if verdict_first else tables + _verdict(result)
+    if found.metric in BY_ALARMS:  # each model raises its own number of alarms
+        metrics[-1] = "f1"
+    rows = [
+        [name, *(figure(row.metrics[m]) for m in metrics)] for name, row in found.models.items()
+    ]
+    return [
+        Line(f"Models in {found.folds}-fold cross-validation, best first", "heading"),
+        TextTable(["model", *(METRICS[metric].label for metric in metrics)], rows),
+    ]
 
 
-def _cross_validation(found: Comparison, classes: int) -> list[Block]:
+def _strategies(found: Comparison, classes: int, in_full: bool) -> list[Block]:
     metric, label, rows = found.metric, METRICS[found.metric].label, []
+    shows_tuning = found.moves_threshold and metric not in BY_ALARMS
+    stopped = [name for name, row in found.cv.items() if row.folds < found.folds]
     for name, row in found.cv.items():
         figures, gain = [figure(row.metrics[metric])], ["", ""]
-        if found.moves_threshold and row.untuned:
-            figures = [figure(row.untuned[metric]), *figures, f"{row.threshold:.2g}"]
+        if shows_tuning and row.untuned:
+            figures.insert(0, figure(row.untuned[metric]))
         if row.gain is not None and row.gain_interval:
             interval = "..".join(_short(end, "+") for end in row.gain_interval)
             gain = [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
-        rows.append([name, *figures, figure(row.spread), *gain])
-    tuned = ["at 0.5" if classes == 2 else "untuned", "tuned", "cutoff"]
-    header = ["strategy", *(tuned if found.moves_threshold else [label])]
+        if in_full or name not in stopped:
+            rows.append([name, *figures, *([figure(row.spread)] if in_full else []), *gain])
+    columns = ["at 0.5" if classes == 2 else "untuned", "tuned"] if shows_tuning else [label]
+    whose = "" if "/" in found.best else f" for {found.model}"
+    terms = ", at an equal number of alarms" if metric in BY_ALARMS and classes == 2 else ""
+    aside = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
+    if stopped:
+        aside += f" Stopped after {found.cv[stopped[0]].folds} folds: {', '.join(stopped)}."
     return [
-        Line(f"{label} in {found.folds}-fold cross-validation, best first", "heading"),
-        TextTable([*header, "spread", "gain ", "95% interval"], rows),
-        Line(f"Gain is over {found.baseline} on the same rows; * is beyond noise.", "aside"),
+        Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
+        TextTable(["strategy", *columns, *["spread"] * in_full, "gain ", "95% interval"], rows),
+        Line(aside, "aside"),
     ]
 
 
@@ -52,7 +89,7 @@ def _short(value: float, sign: str = "") -> str:
     return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.2f}"
 
 
-def _results(result: Evaluation) -> list[Block]:
+def _results(result: Evaluation, is_brief: bool) -> list[Block]:
     where = "out-of-fold rows" if result.scored_on == "folds" else f"rows of {result.test}"
     whose = "macro averages"
     if result.positive is not None:
@@ -60,22 +97,33 @@ def _results(result: Evaluation) -> list[Block]:
     rows = sum(result.classes.values())
     blocks: list[Block] = [Line(f"Scores on {rows:,} {where}, {whose}", "heading")]
     names, models = list(result.results), result.models or []
+    model = result.comparison.model if result.comparison else models[0] if len(models) == 1 else ""
     per_table = 2 if result.bins else SIDE_BY_SIDE  # errors can take many digits
     for shown in (names[at : at + per_table] for at in range(0, len(names), per_table)):
-        figures = list(_metric_rows([result.results[name] for name in shown]))
-        header = [models[0] if len(models) == 1 else "", *shown]
+        figures = list(_metric_rows([result.results[name] for name in shown], is_brief))
+        header = ["" if "/" in shown[0] else model, *shown]
+        if len(shown) < SIDE_BY_SIDE:
+            guesses = {METRICS[m].label: figure(v) for m, v in result.guessing.metrics.items()}
+            header.append(result.guessing.answer)
+            figures = [[*row, guesses.get(row[0], "")] for row in figures]
         blocks.append(TextTable(header, figures, "l" * len(header)))
-    return [*blocks, Line("In brackets: 95% bootstrap intervals.", "aside")]
+    metric, guessing = "mae" if result.bins else "f1", result.guessing
+    aside = "In brackets: 95% intervals."
+    if len(names) >= SIDE_BY_SIDE:  # a third result leaves no room for the column
+        guess = figure(guessing.metrics[metric])
+        aside += f" Guessing ({guessing.answer}) has {METRICS[metric].label} {guess}."
+    return [*blocks, Line(aside, "aside")]
 
 
-def _metric_rows(results: list[Scores]) -> Iterator[list[str]]:
+def _metric_rows(results: list[Scores], is_brief: bool) -> Iterator[list[str]]:
     for name, metric in METRICS.items():
         headline = metric.shown == "with interval"
         defined = any(not math.isnan(scores.metrics.get(name, math.nan)) for scores in results)
-        if metric.shown != "in JSON only" and (
-            defined or (headline and metric.reads == "decisions")
-        ):
+        is_wanted = headline or (metric.shown == "alone" and not is_brief)
+        if is_wanted and (defined or (headline and metric.reads == "decisions")):
             yield [metric.label, *(_cell(scores, name, headline) for scores in results)]
+    if is_brief:
+        return
     rows = [
         [label, *(spell(s.rates[key]) if key in s.rates else "" for s in results)]
         for spell, labels in ((figure, ADJUSTED), (percent, RATES))
@@ -94,7 +142,7 @@ def _cell(scores: Scores, metric: str, with_interval: bool) -> str:
     return figure(scores.metrics[metric]) + interval if metric in scores.metrics else ""
 
 
-def _classes(name: str, scores: Scores, binned: bool) -> list[Block]:
+def _classes(name: str, scores: Scores, binned: bool, in_full: bool) -> list[Block]:
     """Per-class figures and the confusion matrix, where two classes' headline does not say it."""
     classes = scores.per_class
     if len(classes) == 2 and not binned:
@@ -102,17 +150,27 @@ def _classes(name: str, scores: Scores, binned: bool) -> list[Block]:
     first = next(iter(classes.values()))
     metrics = [m for m in ("precision", "recall", "f1", "mae", "rmse") if m in first]
     rates = [rate for rate in RATES if rate in first]
+    order = list(classes) if binned else sorted(classes, key=lambda label: _f1(classes[label]))
+    listed = {label: classes[label] for label in order[: None if in_full else MAX_LISTED_CLASSES]}
     rows = [
         [label, f"{c['rows']:,}", *(figure(c[m]) for m in metrics), *(percent(c[r]) for r in rates)]
-        for label, c in classes.items()
+        for label, c in listed.items()
     ]
     kind = "bin" if binned else "class"
     header = [kind, "rows", *(METRICS[m].label for m in metrics), *(RATES[rate] for rate in rates)]
-    blocks: list[Block] = [Line(f"{name} by {kind}", "heading"), TextTable(header, rows)]
+    title = f"{name} by bin" if binned else f"{name} by class, worst first"
+    blocks: list[Block] = [Line(title, "heading"), TextTable(header, rows)]
+    if len(listed) < len(classes):
+        blocks.append(Line(f"--report and --json have all {len(classes):,}.", "aside"))
     if 2 < len(classes) <= MAX_CONFUSION_CLASSES:
         counts = [[true, *map(str, row.values())] for true, row in scores.confusion.items()]
         blocks.append(TextTable(["true \\ predicted", *classes], counts))
     return blocks
+
+
+def _f1(figures: Figures) -> float:
+    """A class with no rows to score comes last."""
+    return figures["f1"] if figures["rows"] else math.inf
 
 
 def _binary_confusion(result: Evaluation) -> list[Block]:
@@ -141,14 +199,16 @@ def _verdict(result: Evaluation) -> list[Block]:
     blocks: list[Block] = [VERDICT, *(Line(line, "verdict") for line in result.verdict)]
     tuned = any(scores.untuned for scores in result.results.values())
     if result.comparison:
-        how = result.comparison.reproduce
+        found, how = result.comparison, result.comparison.reproduce
+        strategy = result.comparison.winner.strategy.name
+        choice = f"Model: {found.model}. Strategy: {strategy}{'+cascade' * found.winner.cascade}."
+        choice += "" if how.threshold is None else f" Threshold: {how.threshold:g}."
+        blocks.append(Line(choice, "verdict"))
         if how.setting:
             blocks.append(Line(f"In your own model: {how.setting}."))
         if how.commands:
-            at = "" if how.threshold is None else f", at a threshold of {how.threshold:g}"
-            blocks.append(Line(f"To reproduce {result.best}{at}:"))
-            blocks += [Line(command, "command") for command in how.commands]
-    elif result.scored_on == "test" and result.positive and not result.bins and not tuned:
+            blocks += [Line("To reproduce:"), *(Line(line, "command") for line in how.commands)]
+    elif len(result.results) > 1 and result.scored_on == "test" and not (result.bins or tuned):
         advice = "A fixed threshold flatters resampling; --compare on the train file tunes it."
         blocks.append(Line(advice))
     return blocks

@@ -1,54 +1,64 @@
 """How well `--compare` chooses: `python -m tests.benchmarks.quality FOLDER`.
 
 FOLDER holds binary CSV files whose rare class is 1 in a column named `target`. Prints mean test F1
-for the winner, for `none` at its tuned threshold, and for imbalanced-learn's SMOTE at 0.5.
+for the winner, and for default boosting with SMOTE at 0.5 and with `TunedThresholdClassifierCV`.
 """
 
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTE
+from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import f1_score
+from sklearn.model_selection import TunedThresholdClassifierCV
 
 from tests.support import balance, report
 
 SEEDS = (0, 1, 2)
 
 
-def smote_at_half(train, test, seed):
-    train, test = pd.read_csv(train), pd.read_csv(test)
-    x, y = SMOTE(random_state=seed).fit_resample(train.drop(columns="target"), train.target)
-    model = HistGradientBoostingClassifier(early_stopping=False, random_state=seed).fit(x, y)
-    return f1_score(test.target, model.predict(test.drop(columns="target")))
+def peers(train, test, seed):
+    (x, y), (new, truth) = ((f, f.pop("target")) for f in map(pd.read_csv, (train, test)))
+    model = HistGradientBoostingClassifier(early_stopping=False, random_state=seed)
+    tuned = TunedThresholdClassifierCV(model, scoring="f1", random_state=seed).fit(x, y)
+    smoted = model.fit(*SMOTE(random_state=seed).fit_resample(x, y))
+    return [f1_score(truth, fitted.predict(new)) for fitted in (smoted, tuned)]
 
 
-def one_split(path, seed, folder):
-    train, test = folder / "train.csv", folder / "test.csv"
-    balance(f"split {path} -t target --test-size 0.3 --train {train} --test {test} --seed {seed}")
-    said = report(f"evaluate {train} --test {test} --compare --seed {seed}")
-    winner, none = (said["results"][name] for name in (said["best"], "none"))
-    scores = winner["f1"], none["f1"], smote_at_half(train, test, seed), none["untuned"]["f1"]
-    return said["best"], scores
+def one_split(path, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        train, test = f"{folder}/train.csv", f"{folder}/test.csv"
+        # Twins as 0.1.0 kept them, so that figures compare between versions.
+        split = f"--test-size 0.3 --no-group --duplicates identical --seed {seed}"
+        balance(f"split {path} -t target --train {train} --test {test} {split}")
+        said = report(
+            f"evaluate {train} --test {test} --compare --duplicates apart -j 1 --seed {seed}"
+        )
+        choice = said["model"] + ("" if said["best"] == "none" else f" ({said['best']})")
+        return choice, [said["results"][said["best"]]["f1"], *peers(train, test, seed)]
 
 
-def show(name, scores, winners=""):
+def show(name, scores, choices=()):
     figures = " | ".join(f"{score:.3f}" for score in scores)
-    print(f"| {name} | {figures} | {scores[0] - scores[2]:+.3f} | {winners} |", flush=True)
+    lead = scores[0] - max(scores[1:])
+    print(f"| {name} | {figures} | {lead:+.3f} | {', '.join(dict.fromkeys(choices))} |", flush=True)
 
 
 def main(data):
-    print("| data | winner | none, tuned | SMOTE at 0.5 | none at 0.5 | winner - SMOTE | chosen |")
-    print("|---|--:|--:|--:|--:|--:|---|")
-    means = []
-    with tempfile.TemporaryDirectory() as folder:
-        for path in sorted(Path(data).resolve().glob("*.csv")):
-            winners, scores = zip(*(one_split(path, s, Path(folder)) for s in SEEDS), strict=True)
-            means.append(np.mean(scores, axis=0))
-            show(path.stem, means[-1], ", ".join(name for name in winners if name != "none"))
+    print("| data | `--compare` | SMOTE at 0.5 | tuned threshold | lead | chosen |")
+    print("|---|--:|--:|--:|--:|---|")
+    paths, means = sorted(Path(data).resolve().glob("*.csv")), []
+    jobs = (delayed(one_split)(path, seed) for path in paths for seed in SEEDS)
+    runs = Parallel(-1, return_as="generator")(jobs)
+    for path in paths:
+        choices, scores = zip(*islice(runs, len(SEEDS)), strict=True)
+        means.append(np.mean(scores, axis=0))
+        show(path.stem, means[-1], choices)
     show("**mean**", np.mean(means, axis=0))
 
 

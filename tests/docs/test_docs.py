@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.reference import reference
-from tests.support import FRAUD, ROOT, balance, snapshot, write
+from tests.support import FRAUD, ROOT, balance, read, snapshot, write
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -76,10 +76,18 @@ def test_the_makefile_recipe_runs_in_parallel_and_then_rests():
     assert "up to date" in run("LC_ALL=C make -j").stdout and snapshot() == before
 
 
+@pytest.mark.slow
 def test_the_ci_recipe_fails_on_its_gate_and_leaves_a_summary():
     script = blocks(ROOT / "docs/recipes.md", "sh")[-1]
     assert run(script, MIN_RECALL="1", GITHUB_STEP_SUMMARY="job.md").returncode == 4
     assert "Gate missed: recall" in Path("job.md").read_text()
+
+
+def test_the_ci_recipe_fails_on_shuffled_labels():
+    frame = read(FRAUD)
+    write("fraud.csv", frame.assign(fraud=frame.fraud.sample(frac=1, random_state=0).to_numpy()))
+    done = run(blocks(ROOT / "docs/recipes.md", "sh")[-1])
+    assert done.returncode == 4 and "precision" in done.stderr and "guessing" in done.stderr
 
 
 def test_the_command_reference_is_in_step_with_help():

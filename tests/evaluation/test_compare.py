@@ -183,3 +183,58 @@ def test_without_a_test_file_the_printed_command_repeats_the_folds():
     (command,) = said["reproduce"]["commands"]
     again = report(command.removeprefix("balance "))["results"]["d.csv"]
     assert again["confusion"] == said["results"]["none"]["confusion"]
+
+
+def ring(rows, seed=0):
+    """Rare rows lie near the middle, where no straight line can cut them off."""
+    frame = blobs(rows, columns=3, seed=seed)
+    return frame.assign(y=((frame[["x0", "x1", "x2"]] ** 2).sum(axis=1) < 0.6) * 1)
+
+
+def test_the_kind_of_model_is_chosen_first_and_can_be_had_again():
+    write("train.csv", ring(700))
+    write("test.csv", ring(400, seed=1))
+    said = report("evaluate train.csv --test test.csv -t y --compare --strategy smote --folds 3")
+    assert {"boosting", "logistic", "extra-trees", "kernel"} <= set(said["models"])
+    assert said["model"] in said["models"] and "logistic" not in said["model"]
+    assert set(said["cv"]) == {"none", "smote"} and said["results"]["none"]["f1"] > 0.8
+    runs = [report(line.removeprefix("balance ")) for line in said["reproduce"]["commands"]]
+    (again,) = runs[-1]["results"].values()
+    assert again["confusion"] == said["results"][said["best"]]["confusion"]
+
+
+def test_choosing_among_models_does_not_flatter_noise():
+    chosen, reported = [], []
+    for seed in range(4):
+        write("d.csv", blobs(160, 40, gap=0, seed=seed))
+        said = report("evaluate d.csv -t y --compare --strategy none --metric roc_auc --folds 3")
+        chosen.append(max(row["roc_auc"] for row in said["models"].values()))
+        reported.append(said["results"]["none"]["roc_auc"])
+        assert "guessing" in said["verdict"][0]
+    assert np.mean(reported) < min(np.mean(chosen), 0.54)
+
+
+def test_strategies_that_trail_are_stopped_and_one_that_leads_is_not():
+    write("d.csv", blobs(5700, 300, columns=8, gap=0.5))
+    said = report("evaluate d.csv -t y --compare --model tree --metric roc_auc")
+    folds = {name: row["folds"] for name, row in said["cv"].items()}
+    assert said["best"] == "balanced-bagging" and folds["none"] == folds["balanced-bagging"] == 5
+    assert len(folds) == 11 and list(folds.values()).count(2) >= 7
+
+
+def test_a_large_table_is_chosen_on_a_sample_and_scored_whole():
+    write("d.parquet", blobs(108_000, 2000, columns=2, gap=2))
+    said = report("evaluate d.parquet -t y --compare --model logistic --strategy undersample")
+    assert said["sample_rows"] == pytest.approx(50_000, rel=0.01)
+    assert said["classes"] == {"0": 108_000, "1": 2000}
+    assert said["results"]["none"]["f1"] == pytest.approx(said["cv"]["none"]["f1"], abs=0.04)
+
+
+def test_the_page_says_how_it_was_made_and_draws_the_test_rows():
+    write("d.csv", blobs(400, 100).assign(shop=np.arange(500) % 50))
+    balance("split d.csv -t y --group shop --seed 7")
+    line = "--compare --model logistic --strategy smote --report r.html --seed 3 -j 1"
+    balance(f"evaluate d.train.csv --test d.test.csv {line}")
+    version = balance("--version").out.split()[-1]
+    for text in (version, "seed 3", "held out by shop (seed 7)", "on d.test.csv", "on out-of-fold"):
+        assert text in Path("r.html").read_text()

@@ -1,0 +1,75 @@
+"""What can be had without a model, and whether predictions do better."""
+
+import numpy as np
+
+from balance_cli.evaluation.intervals import gains, group_sizes
+from balance_cli.evaluation.metrics import METRICS, measure
+from balance_cli.evaluation.predictions import Predictions, Truth, decide
+from balance_cli.sampling.arrays import Floats
+
+# Standard errors above chance. Folds share their train rows, which spreads their figures.
+ON_NEW_ROWS, ON_FOLDS = 2.33, 3.2
+
+
+def trivial_name(truth: Truth) -> str:
+    return "median" if truth.binned else "commonest" if truth.positive is None else "flag all"
+
+
+def trivial(truth: Truth, metric: str = "mae") -> Predictions:
+    """One answer for every row: the median (for RMSE, the mean), or else a class."""
+    rows = len(truth.labels)
+    if truth.values is not None:
+        known = truth.values if truth.train_values is None else truth.train_values
+        return decide(
+            truth, np.full(rows, np.mean(known) if metric == "rmse" else np.median(known))
+        )
+    answer = truth.counts.argmax() if truth.positive is None else truth.positive
+    shares = np.broadcast_to(truth.counts / rows, (rows, len(truth.classes)))
+    return Predictions(truth, np.full(rows, answer, np.int16), shares)
+
+
+def beats_guessing(predictions: Predictions, metric: str | None = None) -> bool:
+    """Whether it ranks beyond chance; and, given a metric, beats the trivial answer on that."""
+    truth = predictions.truth
+    if truth.binned and metric is None:
+        return beats_guessing(predictions, "mae") or beats_guessing(predictions, "rmse")
+    if metric and METRICS[metric].reads == "errors":
+        return gains(trivial(truth, metric), {"": predictions}, metric, 0)[""].beyond_noise
+    if metric == "f1" and not measure(predictions, metric) > measure(trivial(truth), metric):
+        return False
+    lead, error = _auc_lead(predictions) if predictions.rankings else _kappa_lead(predictions)
+    return bool(lead > error * (ON_NEW_ROWS if predictions.fold is None else ON_FOLDS))
+
+
+def _auc_lead(predictions: Predictions) -> tuple[float, float]:
+    """Over chance, and its standard error by chance (Mann and Whitney)."""
+    counts = predictions.truth.counts / _design_effect(predictions.truth)
+    own, rows = counts[list(predictions.rankings)], counts.sum()
+    variance = (rows + 1) / np.maximum(12 * own * (rows - own), 1)
+    return measure(predictions, "roc_auc") - 0.5, np.sqrt(variance.sum()) / len(own)
+
+
+def _kappa_lead(predictions: Predictions) -> tuple[float, float]:
+    """As `_auc_lead` (Fleiss, Cohen and Everitt 1969). One lucky row is never enough."""
+    truth, rows = predictions.truth, len(predictions.predicted)
+    true = truth.counts / rows
+    called = np.bincount(predictions.predicted, minlength=len(true)) / rows
+    luck = true @ called
+    variance = abs(luck + luck**2 - (true * called) @ (true + called)) / rows
+    lead = (predictions.predicted == truth.labels).mean() - luck - 2 / rows
+    return lead, np.sqrt(variance * _design_effect(truth).max())
+
+
+def _design_effect(truth: Truth) -> Floats:
+    """For each class, how many rows count as one, since a group's labels go together."""
+    effects = np.ones(len(truth.classes))
+    if truth.groups is None:
+        return effects
+    group = np.unique(truth.groups, return_inverse=True)[1]
+    sizes = np.bincount(group)
+    for label in np.flatnonzero(truth.counts):
+        share = truth.counts[label] / len(group)
+        excess = np.bincount(group, truth.labels == label) - share * sizes
+        expected = len(group) * share * (1 - share) * (1 - 1 / len(sizes))
+        effects[label] = excess @ excess / expected if expected else 1
+    return effects.clip(1, group_sizes(truth))
