@@ -21,6 +21,7 @@ from balance_cli.sampling.arrays import where
 CONTENDING_ERRORS = 2.5
 HEAT_FOLDS = 2  # that every strategy runs
 FINALISTS = 2
+LEAD = 0.125  # of its interval, which is half a standard error
 RACED_CELLS = 40_000  # in a smaller table a fold costs little, and tells little
 
 
@@ -111,22 +112,27 @@ def compare(
 def _heats(
     trial: Trial, candidates: Mapping[str, Candidate], plain: list[str], metric: str
 ) -> dict[str, Standing]:
-    """Those that stop after the first folds: behind a plain model, or behind too many rivals."""
+    """Those that stop after the first folds, where a blend's first member runs for it.
+
+    A lead that will be beyond noise shows by then, in the yardstick and in the metric itself.
+    """
     features = trial.sample.features
     cells = (features.numbers.size + features.levels.size) * len(candidates[plain[0]].parts)
-    if cells < RACED_CELLS or len(trial.folds) < 4:
+    if cells < RACED_CELLS or len(trial.folds) < 2 * HEAT_FOLDS:
         return {}
-    found, failures = trial.run(candidates, HEAT_FOLDS)
+    found, failures = trial.run({n: c.parts[0] for n, c in candidates.items()}, HEAT_FOLDS)
     if failures.keys() & set(plain) or np.count_nonzero(found[plain[0]].truth.counts) < 2:
         return {}
     ranking = ranked(found, metric, roughly=True)
-    lead = min(map(ranking.index, plain))
-    alike = on_like_terms(found, ranking[lead], metric)
-    behind = {n: alike[n] for n in ranking[min(lead, FINALISTS) :] if n not in plain}
-    gain = gains(alike[ranking[lead]], behind, metric, trial.seed)
+    place = min(map(ranking.index, plain))
+    alike = on_like_terms(found, ranking[place], metric)
+    rivals = {name: alike[name] for name in ranked(alike, metric) if name not in plain}
+    gain = gains(alike[ranking[place]], rivals, metric, trial.seed)
+    leading = [n for n in ranking[:place] if gain[n].size > LEAD * (gain[n].high - gain[n].low)]
     return {
-        name: standing(behind[name], metric, gain[name]._replace(beyond_noise=False))
-        for name in ranked(behind, metric)
+        name: standing(rivals[name], metric, gain[name]._replace(beyond_noise=False))
+        for name in rivals
+        if name not in leading[:FINALISTS]
     }
 
 

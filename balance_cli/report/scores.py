@@ -12,7 +12,7 @@ from balance_cli.report.blocks import VERDICT, Block, Line, TextTable, figure, p
 from balance_cli.report.classes import SIDE_BY_SIDE, carried_line
 
 MAX_CONFUSION_CLASSES = 12
-MAX_LISTED_CLASSES = 20
+MAX_LISTED_CLASSES, LISTED_STOPPED = 20, 3
 ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
@@ -70,14 +70,16 @@ def _strategies(found: Comparison, classes: int, in_full: bool) -> list[Block]:
         if row.gain is not None and row.gain_interval:
             interval = "..".join(_short(end, "+") for end in row.gain_interval)
             gain = [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
-        if in_full or name not in stopped:
-            rows.append([name, *figures, *([figure(row.spread)] if in_full else []), *gain])
+        if in_full or name not in stopped[LISTED_STOPPED:]:
+            shown = f"{name} ({row.folds} folds)" if name in stopped else name
+            rows.append([shown, *figures, *([figure(row.spread)] if in_full else []), *gain])
     columns = ["at 0.5" if classes == 2 else "untuned", "tuned"] if shows_tuning else [label]
     whose = "" if "/" in found.best else f" for {found.model}"
     terms = ", at an equal number of alarms" if metric in BY_ALARMS and classes == 2 else ""
     aside = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
     if stopped:
-        aside += f" Stopped after {found.cv[stopped[0]].folds} folds: {', '.join(stopped)}."
+        folds, member = found.cv[stopped[0]].folds, found.model.partition("+")[0]
+        aside += f" {len(stopped)} had no clear lead after {folds} folds of {member}, and stopped."
     return [
         Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
         TextTable(["strategy", *columns, *["spread"] * in_full, "gain ", "95% interval"], rows),
