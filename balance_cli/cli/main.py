@@ -12,13 +12,14 @@ import typer
 
 from balance_cli import __version__
 from balance_cli.cli.declaring import Command, with_flags
+from balance_cli.cli.exits import complain
 
 COMMANDS = ("inspect", "split", "undersample", "oversample", "smote", "evaluate")
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"balance {__version__}")
+        print(f"balance {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -68,6 +69,11 @@ def main() -> None:
         make_app([word for word in sys.argv[1:2] if word in COMMANDS] or COMMANDS)(
             prog_name="balance"
         )
+    except KeyboardInterrupt:  # before any command has begun
+        os._exit(130)
+    except OSError as error:  # from --help or --version
+        complain("error", f"cannot write standard output: {error.strerror}.")
+        os._exit(1)
     except SystemExit as done:
         if "joblib.externals.loky.backend.popen_loky_posix" in sys.modules:
             gc.freeze()  # nothing is worth collecting now

@@ -53,7 +53,8 @@ def to_evaluate(trains: list[str], test: str | None, train: Record, compare: boo
     if "unclear" in roles or not roles & set(FEATURE_ROLES):
         return None
     rows = [count for count in train.after.values() if count]
-    compare &= min(rows) >= ROWS_FOR_FOLDS
+    # Groups or periods may be too few for folds.
+    compare &= min(rows) >= ROWS_FOR_FOLDS and not (train.group or train.time)
     return (
         command("evaluate", trains, {"test": test, "compare": compare or None})
         if len(rows) > 1

@@ -1,6 +1,5 @@
 """The split-before-resample rule: every refusal, in one place."""
 
-import os
 from collections.abc import Sequence
 
 from balance_cli.errors import InputError, LeakError, UsageError
@@ -157,7 +156,7 @@ def _refuse_foreign_folder(path: str) -> None:
     from balance_cli.tables.parquet.folder import listed_parts
 
     ours = {*(listed_parts(path) or []), storage.PARTS_LIST}
-    if os.path.isfile(path.rstrip("/")) or storage.files_under(path).keys() - ours:
+    if storage.info(path.rstrip("/")).is_file or storage.files_under(path).keys() - ours:
         raise InputError(
             f"{path} holds data that balance did not write, and would be replaced whole.",
             "Name a file or a new directory.",

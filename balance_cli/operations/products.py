@@ -29,7 +29,8 @@ def write_products(input: Input, products: Sequence[tuple[str, Product]], area: 
             warn_on_cluster(
                 f"{path} is one file, so this machine writes it. Workers write only directories."
             )
-    hashes = write_outputs(input.table, [(path, p.output) for path, p in products], area)
+    outputs = [(path, product.output) for path, product in products]
+    hashes = write_outputs(input.table, outputs, area, products[0][1].record.codes)
     for (path, product), content_hash in zip(products, hashes, strict=True):
         if not storage.is_stream(path):
             reading = _reading_for(input.table.source, path)

@@ -1,6 +1,6 @@
 """Write plans: stream the kept rows of every output in one pass, then add the new ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -31,11 +31,16 @@ class _Tap(NamedTuple):
     receive: Callable[[Any], None]
 
 
-def write_outputs(source: Table, outputs: Sequence[tuple[str, Output]], area: Staging) -> list[str]:
-    """Stage each output of this source at its path, and return their content hashes."""
+def write_outputs(
+    source: Table, outputs: Sequence[tuple[str, Output]], area: Staging, codes: Collection[str] = ()
+) -> list[str]:
+    """Stage each output of this source at its path, and return their content hashes.
+
+    `codes` are columns that the user has said are no numbers, however they look.
+    """
     sinks, taps, additions = [], [], []
     for path, output in outputs:
-        form = form_for(path, source, output.labels.column if output.labels else None)
+        form = form_for(path, source, output.labels.column if output.labels else None, codes)
         sink = open_sink(path, form, area)
         if output.order is not None:
             sink = Shuffler(sink, output.order)

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -60,9 +60,11 @@ def writes_parquet(path: str, source: Source) -> bool:
     return not is_text and source.is_parquet
 
 
-def form_for(path: str, whole_table: Table, target: str | None) -> Form:
+def form_for(
+    path: str, whole_table: Table, target: str | None, codes: Collection[str] = ()
+) -> Form:
     if writes_parquet(path, whole_table.source):
-        form = TypedForm.of(whole_table, target)
+        form = TypedForm.of(whole_table, target, codes)
         codec = storage.codec_of(path)  # as pandas names them: x.parquet.gz is gzip inside
         return replace(form, options=form.options | {"compression": codec}) if codec else form
     whole_table.source.writer_options(as_parquet=False)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from balance_cli.errors import InputError
 from balance_cli.sampling.arrays import Counts, Floats
 from balance_cli.schema.encoding import ticks_per_unit
 from balance_cli.schema.roles import Column
@@ -139,6 +140,11 @@ class TextForm:
         cells = as_text(column)
         cells = pc.coalesce(cells, text("")) if cells.null_count else cells
         data = raw_text(cells)[0].tobytes()
+        if pa.types.is_temporal(column.type) and b"<value out of range" in data:
+            raise InputError(
+                "a date or time, such as DuckDB's infinity, is too far off to write as text.",
+                "Write Parquet, or replace such values first.",
+            )
         special = [mark for mark in (self.dialect.sep, '"', "\n", "\r") if mark.encode() in data]
         if not special:
             return cells

@@ -1,6 +1,6 @@
 """Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,12 +26,14 @@ class TypedForm:
     options: dict[str, Any] = field(default_factory=dict)  # for Parquet's writer
 
     @staticmethod
-    def of(table: Table, target: str | None) -> "TypedForm":
+    def of(table: Table, target: str | None, codes: Collection[str]) -> "TypedForm":
         source = table.source
         if not source.layout:
             return TypedForm(source.schema, options=source.writer_options(as_parquet=True))
         found = profiles(table, table.columns)
         kinds = {name: _type_for(name, profile) for name, profile in found.items()}
+        # As numbers, 2019.10 would become January, and version 1.10 would become 1.1.
+        kinds |= {name: pa.string() for name in codes if kinds.get(name) == pa.float64()}
         if target and source.reading.exact_labels:
             kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
         return TypedForm(pa.schema(kinds), source.reading)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from balance_cli.sampling.arrays import Floats
 from balance_cli.tables.arrow import text, to_numpy
-from balance_cli.tables.cells import one_of
+from balance_cli.tables.cells import matches, one_of
 
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?)?)?"
@@ -20,21 +20,26 @@ _PACKED_CLOCK = r"^(\d{8})[t_ ]?(\d\d)(\d\d)(\d\d)?"
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {n[:size]: at for at, n in enumerate(_MONTHS.split(), 1) for size in (3, 4, len(n))}
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)\b|\bof\b")
-_TOKEN = re.compile(r"[qw]\d+|\d+|[a-z]+")
+_TOKEN = re.compile(r"[qw]\d+|\d+|[^\W\d_年月日년월일]+")
+_ZONES = {
+    "edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8,
+    "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3,
+}  # fmt: skip
+_HALVES = {"am": "上午|午前|오전", "pm": "下午|午後|오후"}  # which stand before the clock
+_STRAY = {"stray": ""}  # the fields of a day that does not fit
 SCREENED_DAYS = 3
 _EPOCH = date(1970, 1, 1).toordinal()
 
 # The orders of a day's fields, with Y for a year of four digits. Nobody writes year, day, month.
 _ORDERS = (
     "Ymd", "dmY", "mdY", "ymd", "dmy", "mdy", "Ym", "mY", "ym", "my",
-    "Yq", "qY", "yq", "qy", "Yw", "md", "dm", "",
+    "Yq", "qY", "yq", "qy", "Yw", "wY", "md", "dm", "",
 )  # fmt: skip
 
 
 def readings(spellings: pa.Array) -> dict[str, Floats]:
     """By `strptime` format, each reading that fits some first spellings; NaN where it does not."""
-    lower = pc.replace_substring_regex(pc.utf8_lower(spellings), _PACKED_CLOCK, r"\1 \2:\3:\4")
-    parts = pc.extract_regex(lower, _MOMENT)
+    parts = pc.extract_regex(_with_plain_clocks(pc.utf8_lower(spellings)), _MOMENT)
     joined = pc.binary_join_element_wise(*map(parts.field, ("day", "log", "year")), text(""))
     encoded = pc.dictionary_encode(joined)
     days, day_of = encoded.dictionary.to_pylist(), to_numpy(encoded.indices, np.int32)
@@ -44,7 +49,8 @@ def readings(spellings: pa.Array) -> dict[str, Floats]:
             d for d in days[:SCREENED_DAYS] if not np.isnan(_day_number(_fields(d, order), 0))
         )
         if (day := next(fitting, None)) is not None:
-            fields[order], example[order] = [_fields(d, order) for d in days], days.index(day)
+            fields[order] = [_fields(d, order) if _alike(d, day, order) else _STRAY for d in days]
+            example[order] = days.index(day)
     if any(_is_plainly_daily(fields.get(order, [])) for order in ("dmy", "mdy")):
         fields.pop("ymd", None)
     for order, own in fields.items():
@@ -56,6 +62,23 @@ def readings(spellings: pa.Array) -> dict[str, Floats]:
     return {name: times + seconds for name, times in found.items()}
 
 
+def _with_plain_clocks(texts: pa.Array) -> pa.Array:
+    changes = [(_PACKED_CLOCK, r"\1 \2:\3:\4")]
+    if matches(texts, rf".*(\b({'|'.join(_ZONES)})\b|{'|'.join(_HALVES.values())}).*").any():
+        changes += [(rf"(?:{words}) ?([\d:]+)", rf" \1 {half}") for half, words in _HALVES.items()]
+        changes += [(rf" {zone}\b", f"{hours:+03}") for zone, hours in _ZONES.items()]
+    for old, new in changes:
+        texts = pc.replace_substring_regex(texts, old, new)
+    return texts
+
+
+def _alike(day: str, example: str, order: str) -> bool:
+    """`08/12/2022` beside `22.03.2022` may come from a place that puts the month first."""
+    if order[:2] not in ("dm", "md") or re.search("[a-z]", day):
+        return True
+    return re.findall(r"[^\d\s]", day)[:1] == re.findall(r"[^\d\s]", example)[:1]
+
+
 def _fields(day: str, order: str) -> dict[str, str]:
     """The day's text cut up in this order; with a stray key if it cannot be."""
     tokens = _TOKEN.findall(re.sub(r"^(\d)q", r"q\1 ", _FILLER.sub("", day)))
@@ -63,7 +86,7 @@ def _fields(day: str, order: str) -> dict[str, str]:
         tokens = _unpacked(tokens[0], order)
     fields = dict(zip(order, tokens, strict=False))
     years_fit = len(fields.get("Y", "2000")) == 4 and len(fields.get("y", "00")) == 2
-    return fields if years_fit and len(tokens) == len(order) else {"stray": day}
+    return fields if years_fit and len(tokens) == len(order) else _STRAY
 
 
 def _unpacked(digits: str, order: str) -> list[str]:
@@ -85,7 +108,8 @@ def _day_number(fields: dict[str, str], first_year: int) -> float:
         if "stray" in fields or not (1700 <= year <= 2299 or year in (1, 9999)):
             return np.nan
         if "w" in fields:
-            return date.fromisocalendar(year, _numbered(fields["w"], "w"), 1).toordinal() - _EPOCH
+            week = _numbered(fields["w"].removeprefix("w"), "")
+            return date.fromisocalendar(year, 1, 1).toordinal() - _EPOCH + _weeks_in(week)
         month = fields.get("m", "1")
         month_number = _MONTH.get(month) or _numbered(month, "")
         if "q" in fields:
@@ -93,6 +117,11 @@ def _day_number(fields: dict[str, str], first_year: int) -> float:
         return date(year, month_number, _numbered(fields.get("d", "1"), "")).toordinal() - _EPOCH
     except ValueError:
         return np.nan
+
+
+def _weeks_in(week: int) -> float:
+    """In days. Some calendars count from 0, and week 53 must still come before the next year."""
+    return 6.8 * week if week <= 53 else np.nan
 
 
 def _numbered(token: str, letter: str) -> int:
@@ -130,7 +159,7 @@ def _seconds(parts: pa.StructArray) -> Floats:
 
 def _format(spelling: str, day: str, order: str) -> str:
     """What `--date-format` would be for this reading."""
-    codes = [f"%{field}" for field in order]
+    codes = ["%V" if field == "w" else f"%{field}" for field in order]
     tokens = _TOKEN.findall(day)
     if len(tokens) != len(order):
         return "".join(codes)

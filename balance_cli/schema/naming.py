@@ -11,8 +11,8 @@ _ID = re.compile(
     rf"|unnamed \d+|(.* )?{_ENTITY} ?(id|no|nr|num|number|key)"
 )
 _MAYBE_ID = re.compile(
-    r".*(?<!pa|ac|gr|lu|ip|ol|qu|al|um|ro)(?<!\bb|\bm)id|.* (no|number|key)"
-    r"|invoice|mrn|ref|reference|serial|ssn"
+    r".*(?<!pa|ac|gr|lu|ip|ol|qu|al|um|ro)(?<!\bb|\bm)id|.* (no|num|number|key|id .*)"
+    r"|ean|invoice|mrn|phone|ref|reference|serial|sku|ssn"
 )
 _ENTITY_NAME = re.compile(rf"{_ENTITY} ?(id|no|nr|num|number|key|code|ref|name)?")
 _CODE = re.compile(r"(.* )?(zip|zipcode|postcode|(?<!\bof )code)")
@@ -49,6 +49,11 @@ def may_be_date(name: str) -> bool:
 
 def is_date(name: str) -> bool:
     return bool(_SURELY_DATE.search(_words(name)))
+
+
+def ends_in_date(name: str) -> bool:
+    """`order_date`, but not `sales_to_date`."""
+    return bool(re.fullmatch(r"(.* )?(?<!\bto )(date|dob)", _words(name)))
 
 
 def is_birthday(name: str) -> bool:

@@ -147,9 +147,12 @@ def _profile(cells: Cells) -> Profile:
     if not np.isfinite(total):
         profile.missing = int(np.count_nonzero(cells.missing()))
         values = values[np.isfinite(values)]
-        total = values.sum(dtype=float)
     if len(values):
-        profile.count, profile.mean = len(values), float(total / len(values))
+        # The largest float is a filler in some files, and two of them have no sum.
+        mean = (
+            total / len(values) if np.isfinite(total) else (values / len(values)).sum(dtype=float)
+        )
+        profile.count, profile.mean = len(values), float(mean)
         profile.low, profile.high = float(values.min()), float(values.max())
         centred = np.subtract(values, profile.mean, dtype=float)
         profile.squares = float(centred @ centred)

@@ -29,6 +29,12 @@ class Schema(Separating):
     bins_asked: str = ""
     roles: dict[str, Assignment] = field(default_factory=dict)
 
+    @property
+    def codes(self) -> list[str]:
+        """The columns that the user has said are no numbers."""
+        named = [name for name, (_, why) in self.roles.items() if why == "--categorical"]
+        return named + ([self.time] if self.time and "%" in (self.date_format or "") else [])
+
 
 @dataclass(frozen=True)
 class Split:

@@ -181,9 +181,12 @@ def _mostly_distinct(levels: int, present: int) -> bool:
 
 def _holds_dates(name: str, profile: Profile) -> bool:
     """20240131, seconds or milliseconds since 1970, or a spreadsheet's days since 1900."""
-    if profile.high < 25_569:
+    if profile.high < 10_101:
         return False
     values = profile.opening[~np.isin(profile.opening, (0, -1, 99991231, 99999999))]  # "never"
+    if len(values) and values.min() >= 10_101 and naming.ends_in_date(name):
+        return True  # in whatever order its digits are
+    low = values.min(initial=profile.high) if profile.low <= 0 else profile.low
     for clock in (1e6, 1e4):  # 20240131235959, or without the seconds
         values = np.where(values > 1e7 * clock, values // clock, values)
     month, day = values // 100 % 100, values % 100
@@ -193,5 +196,5 @@ def _holds_dates(name: str, profile: Profile) -> bool:
     ranges = [(5e8, 4e9), (5e11, 4e12)]
     if naming.is_date(name):  # many a measurement is in this range
         ranges.append((25_569, 55_000))
-    in_range = any(low <= profile.low and profile.high <= high for low, high in ranges)
+    in_range = any(first <= low and profile.high <= last for first, last in ranges)
     return in_range and naming.may_be_date(name)

@@ -17,6 +17,7 @@ from balance_cli.tables.table import Table
 
 NUMBER = "number"  # as a --date-format
 SCREENED_ROWS = 200
+MOSTLY = 0.8
 
 
 def read_times(table: Table, column: str, date_format: str | None) -> Floats:
@@ -38,6 +39,8 @@ def read_times(table: Table, column: str, date_format: str | None) -> Floats:
             "Mend it, or name the spelling, such as --date-format '%d/%m/%Y %H:%M'.",
         )
     first, *others = complete.values()
+    if not date_format and list(complete) == [NUMBER]:
+        _refuse_near_dates(table, column, cells, found)
     if any((_ranks(first) != _ranks(other)).any() for other in others):
         raise InputError(
             f"values such as {quoted(str(cells[0].as_py()))} in {quoted(column)} can be read in "
@@ -45,6 +48,25 @@ def read_times(table: Table, column: str, date_format: str | None) -> Floats:
             "Pass " + " or ".join(f"--date-format '{name}'" for name in complete) + ".",
         )
     return first
+
+
+def _refuse_near_dates(
+    table: Table, column: str, cells: pa.ChunkedArray, found: dict[str, Floats]
+) -> None:
+    """One `31022021` must not make days sort as numbers, nor may numbers of two lengths."""
+    numbers = found[NUMBER]
+    digits = np.floor(np.log10(np.maximum(numbers, 1)))
+    start = numbers // 10 ** (digits - 3)  # a year, or the first digits of a Unix time
+    odd = (digits != digits[0]) & (digits.min() > 3 and start.min() > 1200 and start.max() < 2100)
+    for fits in (~np.isnan(times) for times in found.values()):
+        odd |= ~fits & (fits.mean() > MOSTLY)
+    if odd.any():
+        row = int(odd.argmax())
+        raise InputError(
+            f"{table.position(row)} has {quoted(str(cells[row].as_py()))} in {quoted(column)}, "
+            "which is no time in the spelling of the others.",
+            f"Mend it, or pass --date-format {NUMBER} to sort them as numbers.",
+        )
 
 
 def loose_times(table: Table, column: str) -> Floats:
@@ -105,14 +127,24 @@ def _readings(
     if date_format == NUMBER or missing.all():
         return found, missing
     present = cells.filter(from_numpy(~missing))
+    known = numbers[~missing]
+    if 1e4 <= known.max() < 1e15 and not (known % 1).any():
+        # With one blank, pandas makes 8192022.0 of a date.
+        present = pc.replace_substring_regex(as_text(whole(present)), r"\.0$", "")
+        if pa.types.is_floating(cells.type):
+            present = from_numpy(known.astype(np.int64))
     if not date_format and np.isfinite(numbers[~missing]).all():
         first = dates.readings(_trimmed(present.slice(0, SCREENED_ROWS)))
-        if all(np.isnan(times).any() for times in first.values()):
+        if all(np.isnan(times).mean() > 1 - MOSTLY for times in first.values()):
             return found, missing  # plain numbers, which need no look at each spelling
     encoded = pc.dictionary_encode(_trimmed(present))
     spelled = dates.readings(encoded.dictionary)
     if date_format:
-        found, spelled = {}, {date_format: _by_format(encoded.dictionary, date_format)}
+        known_as = re.sub("%[UW]", "%V", date_format).replace("%G", "%Y")
+        own = spelled.get(known_as)
+        if own is None or np.isnan(own).any():
+            own = _by_format(encoded.dictionary, date_format)
+        found, spelled = {}, {date_format: own}
     for name, times in spelled.items():
         found[name] = np.full(len(missing), np.nan)
         found[name][~missing] = times[to_numpy(encoded.indices, np.int32)]

@@ -173,6 +173,7 @@ def in_shell(script):
         (f"{{}} undersample {TRUSTED} -o - >&-", "standard output"),
         (f"{{}} undersample {TRUSTED} -o - >/dev/full", "standard output"),
         ("{} inspect in.csv -t y >/dev/full", "standard output"),
+        ("{} --help >/dev/full", "standard output"),
         ("ulimit -v 300000; {} inspect in.csv -t y", "ulimit"),
     ],
 )

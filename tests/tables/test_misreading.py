@@ -88,6 +88,9 @@ def test_amounts_with_units_or_fillers_are_named_and_never_dropped(values, cell)
         ("lines_of_code", 10, 3000, "number"),
         ("customerid", 10_000, 99_999, "id"),
         ("account_number", 10**7, 10**8, "id"),
+        ("cc_num", 10**15, 5 * 10**15, "id"),
+        ("order_date", 1_012_022, 31_122_022, "date"),
+        ("sales_to_date", 100_000, 999_999, "number"),
         ("paid", 10_000, 99_999, "number"),
     ],
 )
@@ -142,3 +145,30 @@ def test_a_train_file_whose_line_ends_were_changed_is_still_one(old, new):
     balance("split d.csv -t y")
     write("d.train.csv", Path("d.train.csv").read_bytes().replace(old, new))
     balance("smote d.train.csv -o out.csv --strict")
+
+
+def test_a_thousands_point_past_the_first_rows_is_not_taken_for_a_decimal():
+    amounts = [f"{amount:,}".replace(",", ".") for amount in range(700, 1300)]
+    write("d.csv", pd.DataFrame({"amount": amounts, "y": LABELS * 3}).to_csv(sep=";", index=False))
+    fails(line := "split d.csv -t y --train a.parquet --test b.parquet", '"1.000"', "--decimal")
+    balance(f"{line} --decimal ,")
+    assert sorted([*read("a.parquet").amount, *read("b.parquet").amount]) == [*range(700, 1300)]
+
+
+def test_what_the_user_calls_no_number_goes_to_parquet_as_written():
+    months = np.repeat([f"2019.{month}" for month in range(3, 13)], 20)
+    write("d.csv", blobs(160, 40).assign(month=months, version=["1.1", "1.10"] * 100))
+    options = "--time month --date-format %Y.%m --categorical version"
+    balance(f"split d.csv -t y {options} --train a.parquet --test b.parquet")
+    assert set(read("a.parquet").month) == set(months[:160])
+    assert set(read("a.parquet").version) == {"1.1", "1.10"}
+
+
+@pytest.mark.parametrize(
+    "command", ["smote", "undersample --method tomek", "smote --method kmeans"]
+)
+def test_the_largest_float_as_a_filler_breaks_no_method(command):
+    frame = blobs(160, 40, gap=3)
+    frame.loc[frame.index[frame.y == 0][:3], "x0"] = np.finfo(float).max
+    out, _, said = resampled(frame, command)
+    assert np.isfinite(out.x0).all() and not said["warnings"]

@@ -138,3 +138,16 @@ def test_spark_reads_back_what_it_wrote(monkeypatch):
             back = spark.read.parquet(*paths).select(original.columns)
             assert sorted(back.collect()) == sorted(original.collect())
             assert back.drop("y").dtypes == original.drop("y").dtypes
+
+
+def test_ids_that_pandas_keeps_as_a_range_stay_with_their_rows():
+    frame = FRAME.set_index(pd.RangeIndex(1001, 1401, 2, name="pid"))
+    frame.to_parquet("d.parquet", row_group_size=64)
+    balance(f"split d.parquet {SPLIT}")
+    assert pd.concat([read("a.parquet"), read("b.parquet")]).sort_index().equals(frame)
+
+
+def test_an_infinite_date_is_not_written_as_junk():
+    write("plain.parquet", FRAME)
+    duckdb.sql("copy (select *, date 'infinity' d from 'plain.parquet') to 'd.parquet'")
+    fails("split d.parquet -t y --train a.csv --test b.csv", "infinity")

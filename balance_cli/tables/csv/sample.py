@@ -19,6 +19,7 @@ MANY_COMMAS = 10  # different numbers; a few such as `1,2` may be lists
 
 _COMMA_DECIMAL = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+|[\d.]+\.\d{3},\d+)")
 _POINT_DECIMAL = re.compile(r"[-+]?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+|[\d,]+,\d{3}[.,]\d+)")
+_POINTED_CELL = re.compile(rb'(?m)(?:^|;)[ "]*(-?\d+\.\d+)[ "]*(?=;|\r|$)')
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -118,8 +119,22 @@ def decimal_mark(name: str, rows: list[SampledRow], sep: str) -> str | None:
         return "," if commas else None
     # Semicolons come from places that write a thousand as 1.000.
     if sep == ";" or len(commas) >= MANY_COMMAS:
-        raise InputError(
-            f'{name} has numbers such as "{unsure[0]}", where the point may mark thousands.',
-            "Pass --decimal , if it does, or --decimal . if it marks decimals.",
-        )
+        raise _unsure_of_point(name, unsure[0])
     return None
+
+
+def points_are_decimal(name: str, block: bytes) -> bool:
+    """For rows between semicolons, past a sample that had no fraction to judge by."""
+    cells = [cell.decode() for cell in _POINTED_CELL.findall(block)] if b"." in block else []
+    if any(map(_POINT_DECIMAL.fullmatch, cells)):
+        return True
+    if unsure := next(filter(_GROUPED.fullmatch, cells), None):
+        raise _unsure_of_point(name, unsure)
+    return False
+
+
+def _unsure_of_point(name: str, number: str) -> InputError:
+    return InputError(
+        f'{name} has numbers such as "{number}", where the point may mark thousands.',
+        "Pass --decimal , if it does, or --decimal . if it marks decimals.",
+    )

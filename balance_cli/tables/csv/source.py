@@ -15,6 +15,7 @@ from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import over_bytes
 from balance_cli.tables.csv.layout import ESCAPES, Layout, find_layout
+from balance_cli.tables.csv.sample import points_are_decimal
 from balance_cli.tables.csv.tokens import CellGrid, RaggedRowError, Records, find_records, slices
 from balance_cli.tables.table import Source
 
@@ -40,6 +41,7 @@ class CsvSource(Source):
         self.size -= self.layout.cut
         self._pieces: list[CsvPiece] = []
         self._indexed = self.layout.start
+        self._has_mark = bool(self.layout.decimal) or self.layout.dialect.sep != ";"
         if self.layout.unnamed_last:
             full = replace(self.layout, names=[*self.layout.names, f"column_{self.layout.width}"])
             trimmed, self.layout = self.layout, full
@@ -105,6 +107,7 @@ class CsvSource(Source):
             size = min(size * 4, MAX_RECORD_BYTES)
         if records.quotes_matter and not self.reading.quote:
             self._check_no_rows_in_quotes(block, records, offset)
+        self._has_mark = self._has_mark or points_are_decimal(self.name, block[: records.size])
         if not self._pieces:
             self._check_text(self.bytes_at(0, offset), 0)
         if not block.isascii():

@@ -1,5 +1,6 @@
 """One Parquet file: its footer, its quirks, and its rows in batches."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,9 @@ def _reading(name: str) -> Iterator[None]:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
         if getattr(error, "errno", None) or "AWS Error" in str(error):
             raise
+        if isinstance(error, pa.ArrowNotImplementedError):
+            cause = f"{name} holds a type that Arrow cannot read ({first_line(error)})"
+            raise InputError(cause, "Cast that column, and save the file again.") from None
         raise InputError(
             f"{name} is cut off, damaged or not Parquet ({first_line(error)})",
             "Fetch or write it again. If it is CSV, give it the suffix .csv.",
@@ -40,6 +44,7 @@ class PartFile:
     where: str | pa.NativeFile
     metadata: Any = None
     schema: pa.Schema = None  # as its rows are handed on
+    named_range: dict[str, Any] | None = None  # a pandas index that only the footer holds
     int96_unit: str | None = None  # of timestamps that are stored as Spark and Impala do
     partition: dict[str, pa.Array] = field(default_factory=dict)  # one value each, from its path
 
@@ -47,7 +52,7 @@ class PartFile:
     def at(name: str, where: str | pa.NativeFile) -> "PartFile":
         with _reading(name):
             file = PartFile(name, where).open()
-            return PartFile(name, where, file.metadata, file.schema_arrow)
+            return PartFile(name, where, file.metadata, *_with_named_range(file.schema_arrow))
 
     def open(self, **options: Any) -> pq.ParquetFile:
         remote = isinstance(self.where, str) and storage.is_remote(self.where)
@@ -63,22 +68,32 @@ class PartFile:
     def batches(
         self, columns: Sequence[str], rows: int, groups: list[int] | None = None
     ) -> Iterator[pa.Table]:
-        stored = [column for column in columns if column not in self.partition]
+        index = self.named_range or {}
+        stored = [c for c in columns if c not in self.partition and c != index.get("name")]
         with _reading(self.name):
-            for batch in self.open().iter_batches(rows, groups, stored, use_threads=jobs() > 1):
+            file = self.open()
+            row = sum(
+                file.metadata.row_group(n).num_rows for n in range(groups[0] if groups else 0)
+            )
+            for batch in file.iter_batches(rows, groups, stored, use_threads=jobs() > 1):
                 table = pa.Table.from_batches([batch])
                 if any(map(pa.types.is_dictionary, batch.schema.types)):
                     table = recast(table, pa.schema(map(self.schema.field, batch.schema.names)))
                 for column in self.partition.keys() & set(columns):
                     first = from_numpy(np.zeros(batch.num_rows, np.int8))
                     table = table.append_column(column, self.partition[column].take(first))
+                if index:
+                    ids = index["start"] + index["step"] * np.arange(row, row + batch.num_rows)
+                    table = table.append_column(index["name"], from_numpy(ids))
+                    row += batch.num_rows
                 yield table.select(list(columns))
 
     @cached_property
     def stored_columns(self) -> list[tuple[str, Any]]:
         """Each column as Parquet has it, with the name of the table's column that it lies in."""
         owners = [f.name for f in self.schema for _ in leaves(pa.nulls(0, f.type))]
-        return list(zip(owners, map(self.metadata.schema.column, range(len(owners))), strict=True))
+        columns = map(self.metadata.schema.column, range(self.metadata.num_columns))
+        return list(zip(owners, columns, strict=False))
 
     @cached_property
     def group_rows(self) -> list[int]:
@@ -131,6 +146,22 @@ class PartFile:
                         yield to_numpy(leaf, np.int64)
 
 
+def _with_named_range(schema: pa.Schema) -> tuple[pa.Schema, dict[str, Any] | None]:
+    """pandas stores ids that count up as a range in the footer. Kept rows need them as a column."""
+    pandas = schema.pandas_metadata or {}
+    index = next(iter(pandas.get("index_columns", [])), None)
+    name = index.get("name") if isinstance(index, dict) else None
+    if not isinstance(name, str) or name in schema.names:
+        return schema, None
+    column = {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}
+    pandas |= {
+        "index_columns": [name],
+        "columns": [*pandas["columns"], column | {"metadata": None}],
+    }
+    metadata = {**schema.metadata, b"pandas": json.dumps(pandas)}
+    return schema.append(pa.field(name, pa.int64())).with_metadata(metadata), index
+
+
 def with_one_timestamp_unit(files: list[PartFile]) -> tuple[list[PartFile], bool]:
     """Parts that read INT96 timestamps alike and whole; and whether to write INT96 again.
 
@@ -145,7 +176,9 @@ def with_one_timestamp_unit(files: list[PartFile]) -> tuple[list[PartFile], bool
     is_far = any((abs(t) > NANOSECOND_RANGE_MS).any() for f in old for t in f.int96_times("ms"))
     if is_far or (is_mixed and not any((t % 1000).any() for f in old for t in f.int96_times("ns"))):
         files = [replace(file, int96_unit="us") for file in files]
-        files = [replace(file, schema=file.open().schema_arrow) for file in files]
+        files = [
+            replace(file, schema=_with_named_range(file.open().schema_arrow)[0]) for file in files
+        ]
     return files, not is_mixed
 
 
