@@ -7,6 +7,7 @@ from typing import Any
 from balance_cli.cli.next_steps import command, input_options
 from balance_cli.evaluation.models import DEFAULT_MODEL
 from balance_cli.evaluation.results import Evaluation
+from balance_cli.evaluation.strategies import NONE
 from balance_cli.evaluation.thresholds import goal_for
 from balance_cli.operations.inputs import Input
 from balance_cli.sampling.catalog import command_for
@@ -28,9 +29,10 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
     scoring: dict[str, Any] = {"test": result.test}
     threshold = None if found.reproduce.threshold is None else repr(found.reproduce.threshold)
     goal = asked.threshold or f"best-{goal_for(found.metric, bool(result.positive)).metric}"
-    # Weights for many classes cannot be typed, so they are tuned again, from the train file.
+    commands, recipe = [], winner.strategy.recipe
+    # Weights for many classes cannot be typed, so they are tuned again, as folds are.
     is_weighted = bool(result.results[found.best].decision_weights)
-    commands, recipe = [], None if is_weighted else winner.strategy.recipe
+    needs_folds = is_weighted or not result.test
     if column := asked.group or asked.time:
         common["ignore"] = [*asked.ignore, column]
     if recipe:
@@ -43,15 +45,15 @@ def with_commands(result: Evaluation, train: Input, asked: Evaluating) -> Evalua
             "assume_train": not train.intact or None,
         }
         commands.append(command(name, [path], making | common))
-        path, scoring["test"] = output, result.test or "TEST_FILE"
-    elif is_weighted or not result.test:  # the same folds again, each tuned on the others
+        path = path if needs_folds else output
+    if needs_folds:
         scoring["folds"], threshold = asked.folds, goal if threshold or is_weighted else None
     # Only folds have a use for --time.
-    unused = {} if "folds" in scoring else {"time": None, "date_format": None}
+    unused = {} if needs_folds else {"time": None, "date_format": None}
     scoring |= options_given(part_of(asked, Separating)) | unused
     scoring |= {
         "model": None if winner.model_name == DEFAULT_MODEL else winner.model_name,
-        "strategy": None if recipe or winner.strategy.name == "none" else winner.strategy.name,
+        "strategy": None if path != train.key or winner.strategy == NONE else winner.strategy.name,
         "cascade": winner.cascade or None,
         "positive": asked.positive,
         "threshold": threshold,

@@ -14,14 +14,14 @@ from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison, Reproduce, Standing
 from balance_cli.evaluation.scoring import figures_of, untuned
 from balance_cli.evaluation.strategies import BAGGING_MEMBERS
-from balance_cli.evaluation.thresholds import on_like_terms
+from balance_cli.evaluation.thresholds import at_equal_alarms, needs_equal_alarms
 from balance_cli.runtime.remarks import warn
 from balance_cli.sampling.arrays import where
 
 CONTENDING_ERRORS = 2.5
 HEAT_FOLDS = 2  # that every strategy runs
 FINALISTS = 2
-LEAD = 0.125  # of its interval, which is half a standard error
+LEAD = 0.2  # of its interval, which is nearly a standard error
 RACED_CELLS = 40_000  # in a smaller table a fold costs little, and tells little
 
 
@@ -87,19 +87,23 @@ def compare(
         if name in plain:
             raise failure
         warn(f"Skipped {name}: in some fold, {failure.cause}")
-    alike = on_like_terms(found, plain[0], metric)
+    equal_alarms = needs_equal_alarms(metric, trial.threshold, trial.sample.truth)
+    alike = at_equal_alarms(found, plain[0]) if equal_alarms else found
     ranking = ranked(alike, metric)
     baseline = next(name for name in ranking if name in plain)
     rivals = {name: alike[name] for name in ranking if name != baseline}
     gain = gains(alike[baseline], rivals, metric, trial.seed, others=len(stopped))
-    winners = (n for n in rivals if gain[n].beyond_noise and beats_guessing(found[n], metric))
-    best = next(winners, baseline)
+    ahead = [name for name in rivals if gain[name].beyond_noise]
+    # A far smaller error is worth having even where the median's is as small.
+    fallback = ahead[0] if ahead and METRICS[metric].reads == "errors" else baseline
+    best = next((name for name in ahead if beats_guessing(found[name], metric)), fallback)
     return Comparison(
         best,
         baseline,
         metric,
         model=candidates[best].model_name,
         folds=len(trial.folds),
+        equal_alarms=equal_alarms,
         cv={name: standing(alike[name], metric, gain.get(name)) for name in ranking} | stopped,
         skipped={name: failure.cause for name, failure in failures.items()},
         reproduce=Reproduce(_setting(candidates[best]), found[best].threshold),
@@ -112,20 +116,27 @@ def compare(
 def _heats(
     trial: Trial, candidates: Mapping[str, Candidate], plain: list[str], metric: str
 ) -> dict[str, Standing]:
-    """Those that stop after the first folds, where a blend's first member runs for it.
-
-    A lead that will be beyond noise shows by then, in the yardstick and in the metric itself.
-    """
+    """Those that stop after the first folds: of a blend's first member, and then of all of it."""
     features = trial.sample.features
     cells = (features.numbers.size + features.levels.size) * len(candidates[plain[0]].parts)
     if cells < RACED_CELLS or len(trial.folds) < 2 * HEAT_FOLDS:
         return {}
-    found, failures = trial.run({n: c.parts[0] for n, c in candidates.items()}, HEAT_FOLDS)
+    stopped = _trailing(trial, {n: c.parts[0] for n, c in candidates.items()}, plain, metric)
+    left = {name: candidate for name, candidate in candidates.items() if name not in stopped}
+    return _trailing(trial, left, plain, metric) | stopped
+
+
+def _trailing(
+    trial: Trial, candidates: Mapping[str, Candidate], plain: list[str], metric: str
+) -> dict[str, Standing]:
+    """A lead that will be beyond noise shows early, in the yardstick and in the metric itself."""
+    found, failures = trial.run(candidates, HEAT_FOLDS)
     if failures.keys() & set(plain) or np.count_nonzero(found[plain[0]].truth.counts) < 2:
         return {}
     ranking = ranked(found, metric, roughly=True)
     place = min(map(ranking.index, plain))
-    alike = on_like_terms(found, ranking[place], metric)
+    equal_alarms = needs_equal_alarms(metric, trial.threshold, trial.sample.truth)
+    alike = at_equal_alarms(found, ranking[place]) if equal_alarms else found
     rivals = {name: alike[name] for name in ranked(alike, metric) if name not in plain}
     gain = gains(alike[ranking[place]], rivals, metric, trial.seed)
     leading = [n for n in ranking[:place] if gain[n].size > LEAD * (gain[n].high - gain[n].low)]

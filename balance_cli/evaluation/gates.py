@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from balance_cli.errors import UsageError
+from balance_cli.evaluation.guessing import beats_guessing, flags_all
 from balance_cli.evaluation.metrics import METRICS, metric_named
-from balance_cli.evaluation.results import Scores
+from balance_cli.evaluation.predictions import Predictions
+from balance_cli.evaluation.results import Comparison, Scores
 from balance_cli.settings import Evaluating
 
 GATEABLE = (*METRICS, "corrected_brier", "calibrated_brier")
@@ -33,10 +35,7 @@ def _gate(side: str, text: str) -> Gate:
     return Gate(side, metric_named(metric, GATEABLE), limit)
 
 
-def missed_gates(
-    gates: Sequence[Gate], results: Mapping[str, Scores], guessers: Sequence[str]
-) -> list[str]:
-    """A model with no skill meets no gate, although flagging every row gives any recall."""
+def missed_gates(gates: Sequence[Gate], results: Mapping[str, Scores]) -> list[str]:
     missed = []
     for name, result in results.items():
         for side, metric, limit in gates:
@@ -44,6 +43,25 @@ def missed_gates(
             if not (figure >= limit if side == "min" else figure <= limit):
                 shown = "undefined" if math.isnan(figure) else f"{figure:.6g}"
                 missed.append(f"{metric} of {name} is {shown}, missing --{side} {metric}={limit:g}")
-        if gates and name in guessers:
+    return missed
+
+
+def missed_by_guessing(
+    gates: Sequence[Gate], gated: Mapping[str, Predictions], comparison: Comparison | None
+) -> list[str]:
+    """Guessing meets no gate, although flagging every row gives any recall."""
+    on_decisions = any(
+        g.metric in METRICS and METRICS[g.metric].reads == "decisions" for g in gates
+    )
+    missed = []
+    for name, one in gated.items() if gates else ():
+        if comparison:
+            is_confirmed = one.fold is not None or beats_guessing(one, confirms=True)
+            has_skill = comparison.has_skill and is_confirmed
+        else:
+            has_skill = beats_guessing(one)
+        if not has_skill:
             missed.append(f"{name} cannot be told from guessing, so it meets no gate")
+        elif on_decisions and flags_all(one):
+            missed.append(f"{name} flags every row, so it meets no gate")
     return missed

@@ -8,7 +8,8 @@ from balance_cli.evaluation.predictions import Predictions, Truth, decide
 from balance_cli.sampling.arrays import Floats
 
 # Standard errors above chance. Folds share their train rows, which spreads their figures.
-ON_NEW_ROWS, ON_FOLDS = 2.33, 3.2
+ON_NEW_ROWS, ON_FOLDS, AS_CONFIRMATION = 2.33, 3.2, 1.65
+MIN_UNTIED = 0.2  # of the variance: with fewer alarms than that, luck is far from normal
 
 
 def trivial_name(truth: Truth) -> str:
@@ -28,9 +29,16 @@ def trivial(truth: Truth, metric: str = "mae") -> Predictions:
     return Predictions(truth, np.full(rows, answer, np.int16), shares)
 
 
-def beats_guessing(predictions: Predictions, metric: str | None = None) -> bool:
-    """Whether it ranks beyond chance; and, given a metric, beats the trivial answer on that."""
+def beats_guessing(
+    predictions: Predictions, metric: str | None = None, confirms: bool = False
+) -> bool:
+    """Whether it ranks beyond chance; and, given a metric, beats the trivial answer on that.
+
+    Less is asked of test rows that only confirm what folds have shown.
+    """
     truth = predictions.truth
+    if truth.binned and confirms:
+        return any(measure(predictions, m) < measure(trivial(truth, m), m) for m in ("mae", "rmse"))
     if truth.binned and metric is None:
         return beats_guessing(predictions, "mae") or beats_guessing(predictions, "rmse")
     if metric and METRICS[metric].reads == "errors":
@@ -38,7 +46,13 @@ def beats_guessing(predictions: Predictions, metric: str | None = None) -> bool:
     if metric == "f1" and not measure(predictions, metric) > measure(trivial(truth), metric):
         return False
     lead, error = _auc_lead(predictions) if predictions.rankings else _kappa_lead(predictions)
-    return bool(lead > error * (ON_NEW_ROWS if predictions.fold is None else ON_FOLDS))
+    bar = ON_FOLDS if predictions.fold is not None else AS_CONFIRMATION if confirms else ON_NEW_ROWS
+    return bool(lead > bar * error)
+
+
+def flags_all(predictions: Predictions) -> bool:
+    truth = predictions.truth
+    return truth.takes_threshold and bool((predictions.predicted == truth.positive).all())
 
 
 def _auc_lead(predictions: Predictions) -> tuple[float, float]:
@@ -46,6 +60,9 @@ def _auc_lead(predictions: Predictions) -> tuple[float, float]:
     counts = predictions.truth.counts / _design_effect(predictions.truth)
     own, rows = counts[list(predictions.rankings)], counts.sum()
     variance = (rows + 1) / np.maximum(12 * own * (rows - own), 1)
+    if predictions.truth.groups is None:  # tied scores, such as a tree's, leave less to luck
+        ties = (np.bincount(ranking.cell // 2) / rows for ranking in predictions.rankings.values())
+        variance *= [max(1 - (shares**3).sum(), MIN_UNTIED) for shares in ties]
     return measure(predictions, "roc_auc") - 0.5, np.sqrt(variance.sum()) / len(own)
 
 

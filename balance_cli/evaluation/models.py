@@ -68,8 +68,8 @@ def extra_trees(job: Job, trees: int = FOREST_TREES) -> Any:
         criterion="squared_error" if job.regression else "entropy",
         min_samples_leaf=2,
         max_features=max(int(columns**0.5), min(int(0.3 * columns), 15)),
-        bootstrap=rows > 1.5 * TREE_ROWS,
-        max_samples=TREE_ROWS if rows > 1.5 * TREE_ROWS else None,
+        bootstrap=rows > 2 * TREE_ROWS,
+        max_samples=TREE_ROWS if rows > 2 * TREE_ROWS else None,
         n_jobs=job.threads,
         random_state=job.seed,
     )

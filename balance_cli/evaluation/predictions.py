@@ -9,6 +9,7 @@ import numpy as np
 from balance_cli.sampling.arrays import Codes, Counts, Floats, Mask, Rows
 
 DEFAULT_THRESHOLD = 0.5
+FEW_GROUPS = 16  # are summed faster by one product than by a count for each sample
 
 
 def _taken(owner: Any, arrays: tuple[str, ...], rows: Rows) -> dict[str, Any]:
@@ -61,6 +62,8 @@ class Ranking:
 def totals(group: Codes, size: int, weights: Floats | None) -> Floats:
     if weights is None:
         return np.bincount(group, minlength=size).astype(float)
+    if size <= FEW_GROUPS:
+        return weights @ (group[:, None] == np.arange(size)).astype(float)
     return np.stack([np.bincount(group, row, size) for row in weights])
 
 

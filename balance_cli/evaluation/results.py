@@ -60,6 +60,7 @@ class Comparison:
     metric: str
     model: str
     folds: int
+    equal_alarms: bool  # whether `cv` has each at the baseline's number of alarms
     cv: dict[str, Standing]  # best first
     skipped: dict[str, str]
     reproduce: Reproduce

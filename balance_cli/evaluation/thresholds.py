@@ -116,13 +116,16 @@ def warn_of_doubtful_floor(goal: Goal, out_of_fold: Predictions) -> None:
         )
 
 
-def on_like_terms(
-    everyone: Mapping[str, Predictions], first: str, metric: str
-) -> Mapping[str, Predictions]:
-    """For a metric that more alarms or fewer would win, each with as many as the first raises."""
+def needs_equal_alarms(metric: str, threshold: float | Goal | None, truth: Truth) -> bool:
+    """Whether more alarms or fewer would win: by the metric, or by the luck of a floor's place."""
+    is_floor = isinstance(threshold, Goal) and threshold.at_least is not None
+    is_decided = METRICS[metric].reads == "decisions" and truth.takes_threshold
+    return is_decided and (is_floor or metric in BY_ALARMS)
+
+
+def at_equal_alarms(everyone: Mapping[str, Predictions], first: str) -> Mapping[str, Predictions]:
+    """Each with as many alarms as the first raises."""
     truth = everyone[first].truth
-    if metric not in BY_ALARMS or not truth.takes_threshold:
-        return everyone
     alarms, rows = int(np.sum(everyone[first].predicted == truth.positive)), len(truth.labels)
     if not 0 < alarms < rows:
         alarms = int(np.sum(truth.labels == truth.positive))

@@ -9,7 +9,7 @@ from balance_cli.evaluation.intervals import Gain, gains
 from balance_cli.evaluation.metrics import METRICS, measure
 from balance_cli.evaluation.predictions import Predictions
 from balance_cli.evaluation.results import Comparison
-from balance_cli.evaluation.thresholds import BY_ALARMS, on_like_terms
+from balance_cli.evaluation.thresholds import at_equal_alarms
 
 
 def _shown(figure: float) -> str:
@@ -24,12 +24,12 @@ def on_comparison(found: Comparison, on_test: Mapping[str, Predictions], seed: i
         if METRICS[metric].reads == "errors":
             centre = "median" if metric == "mae" else "mean"
             return [f"Nothing helped: no model beats guessing the {centre} for every row."]
-        return ["Nothing helped: the best is no better than guessing on these rows."]
+        return [f"Nothing helped: {best} is no better than guessing, and nothing clearly beats it."]
     if best == baseline:
         return _nothing_helped(found)
     ours, theirs = (_shown(found.cv[name].metrics[metric]) for name in (best, baseline))
     tuned = ", both at tuned thresholds" if found.moves_threshold else ""
-    if metric in BY_ALARMS and found.out_of_fold[best].truth.takes_threshold:
+    if found.equal_alarms:
         tuned = ", at an equal number of alarms"
     verdict = (
         f"{best} helped: {METRICS[metric].label} is {ours} against {theirs} for {baseline} "
@@ -37,6 +37,7 @@ def on_comparison(found: Comparison, on_test: Mapping[str, Predictions], seed: i
     )
     if not on_test:
         return [verdict]
+    on_test = at_equal_alarms(on_test, baseline) if found.equal_alarms else on_test
     return [verdict, _second_opinion(on_test[best], on_test[baseline], metric, seed)]
 
 
@@ -47,7 +48,9 @@ def _nothing_helped(found: Comparison) -> list[str]:
     if found.moves_threshold and plain.untuned and plain.threshold is not None:
         lines = [f"Nothing helped: resampling is no better than moving the threshold, on {label}."]
         before, after = plain.untuned[metric], plain.metrics[metric]
-        if after > (0 if math.isnan(before) else before) and not found.sample_rows:
+        if after > (0 if math.isnan(before) else before) and not (
+            found.sample_rows or found.equal_alarms
+        ):
             lines.append(
                 f"Moving it to {plain.threshold:g} takes {label} from {_shown(before)} to "
                 f"{_shown(after)} on the folds."
@@ -62,7 +65,6 @@ def _nothing_helped(found: Comparison) -> list[str]:
 
 
 def _second_opinion(winner: Predictions, baseline: Predictions, metric: str, seed: int) -> str:
-    baseline, winner = on_like_terms({"b": baseline, "w": winner}, "b", metric).values()
     ours, theirs = measure(winner, metric), measure(baseline, metric)
     if math.isnan(ours) or math.isnan(theirs):
         return f"The test file cannot tell: {METRICS[metric].label} is undefined there."

@@ -7,8 +7,8 @@ from typing import Any
 from balance_cli.errors import UsageError
 from balance_cli.evaluation import scoring, study, verdicts
 from balance_cli.evaluation.fitting import Sample
-from balance_cli.evaluation.gates import Gate, missed_gates, parse_gates
-from balance_cli.evaluation.guessing import beats_guessing, trivial, trivial_name
+from balance_cli.evaluation.gates import Gate, missed_by_guessing, missed_gates, parse_gates
+from balance_cli.evaluation.guessing import trivial, trivial_name
 from balance_cli.evaluation.metrics import METRICS, metric_named
 from balance_cli.evaluation.models import (
     COMPARED_MODELS,
@@ -147,14 +147,14 @@ def _scored(
     asked: Evaluating,
 ) -> Evaluation:
     truth, seed = next(iter(found.values())).truth, asked.seed
-    gated = results = {name: scoring.score(one, seed) for name, one in found.items()}
+    results = {name: scoring.score(one, seed) for name, one in found.items()}
     if comparison:
         verdict = verdicts.on_comparison(comparison, found if test else {}, seed)
-        gated = {comparison.best: results[comparison.best]}
-        guessers = [] if comparison.has_skill else [comparison.best]
     else:
         verdict = verdicts.against_first(found, seed)
-        guessers = [name for name, one in found.items() if gates and not beats_guessing(one)]
+    gated = [comparison.best] if comparison else list(found)
+    missed = missed_gates(gates, {name: results[name] for name in gated})
+    missed += missed_by_guessing(gates, {name: found[name] for name in gated}, comparison)
     return Evaluation(
         target=data.labels.column,
         positive=None if truth.positive is None else truth.classes[truth.positive],
@@ -169,7 +169,7 @@ def _scored(
         comparison=comparison,
         verdict=verdict or None,
         predictions=found,
-        missed=missed_gates(gates, gated, guessers),
+        missed=missed,
     )
 
 

@@ -61,25 +61,25 @@ def _models(found: Comparison, binned: bool) -> list[Block]:
 
 def _strategies(found: Comparison, classes: int, in_full: bool) -> list[Block]:
     metric, label, rows = found.metric, METRICS[found.metric].label, []
-    shows_tuning = found.moves_threshold and metric not in BY_ALARMS
+    shows_tuning = found.moves_threshold and not found.equal_alarms
     stopped = [name for name, row in found.cv.items() if row.folds < found.folds]
     for name, row in found.cv.items():
         figures, gain = [figure(row.metrics[metric])], ["", ""]
         if shows_tuning and row.untuned:
             figures.insert(0, figure(row.untuned[metric]))
         if row.gain is not None and row.gain_interval:
-            interval = "..".join(_short(end, "+") for end in row.gain_interval)
+            interval = "..".join(figure(end, "+") for end in row.gain_interval)
             gain = [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
         if in_full or name not in stopped[LISTED_STOPPED:]:
             shown = f"{name} ({row.folds} folds)" if name in stopped else name
             rows.append([shown, *figures, *([figure(row.spread)] if in_full else []), *gain])
     columns = ["at 0.5" if classes == 2 else "untuned", "tuned"] if shows_tuning else [label]
     whose = "" if "/" in found.best else f" for {found.model}"
-    terms = ", at an equal number of alarms" if metric in BY_ALARMS and classes == 2 else ""
+    terms = ", at an equal number of alarms" if found.equal_alarms else ""
     aside = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
     if stopped:
-        folds, member = found.cv[stopped[0]].folds, found.model.partition("+")[0]
-        aside += f" {len(stopped)} had no clear lead after {folds} folds of {member}, and stopped."
+        member = " (most with the blend's first model alone)" * ("+" in found.model)
+        aside += f" {len(stopped)} stopped early with no clear lead{member}."
     return [
         Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
         TextTable(["strategy", *columns, *["spread"] * in_full, "gain ", "95% interval"], rows),
@@ -111,6 +111,8 @@ def _results(result: Evaluation, is_brief: bool) -> list[Block]:
         blocks.append(TextTable(header, figures, "l" * len(header)))
     metric, guessing = "mae" if result.bins else "f1", result.guessing
     aside = "In brackets: 95% intervals."
+    if (found := result.comparison) and result.scored_on == "folds" and len(found.models) > 1:
+        aside += " Each fold has the models that the other folds choose."
     if len(names) >= SIDE_BY_SIDE:  # a third result leaves no room for the column
         guess = figure(guessing.metrics[metric])
         aside += f" Guessing ({guessing.answer}) has {METRICS[metric].label} {guess}."

@@ -67,8 +67,9 @@ GROUPS = {
         *(method(name, "5k.csv") for name in f"{OTHERS} {CLEANERS}".split()),
     ],
     "compare": [
-        Job("compare", f"real/{name}.csv", "evaluate {in} --compare", "pandas")
+        Job("compare", f"real/{name}.csv", f"evaluate {{in}} --compare{model}", "pandas")
         for name in ("mammography", "bank-full")
+        for model in (" --model boosting", "")
     ],
     "shapes": [
         Job("split", "real/adult.csv", SPLIT),

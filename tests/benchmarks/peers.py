@@ -150,7 +150,7 @@ def predictions():
 
 
 def compare():
-    """The default field of `--compare`, with the same model and folds."""
+    """The default field of `--compare`, with default boosting and the same number of folds."""
     from imblearn.ensemble import BalancedBaggingClassifier
     from imblearn.pipeline import make_pipeline
     from sklearn.compose import make_column_transformer

@@ -164,3 +164,21 @@ def test_a_binned_target_is_held_to_its_median():
         "evaluate d.csv -t y --bins 1,10 --compare --model logistic --strategy smote -j 1"
     )
     assert (said["metric"], said["model"]) == ("mae", "ridge") and "median" in said["verdict"][0]
+
+
+def test_the_luck_of_a_floor_s_threshold_is_not_taken_for_help():
+    options = {"model": "logistic", "threshold": "recall=0.9", "folds": 3, "jobs": 1}
+    rivals = ["class-weight", "undersample", "oversample", "smote"]
+    frames = (blobs(1100, 100, seed=seed) for seed in range(20))
+    runs = [library.evaluate(f, "y", compare=True, strategy=rivals, **options) for f in frames]
+    assert sum(run.best != "none" for run in runs) <= 2
+
+
+def test_skill_on_the_folds_excuses_neither_a_broken_test_file_nor_flagging_all():
+    write("train.csv", blobs(900, 100))
+    write("good.csv", blobs(450, 50, seed=1))
+    write("shuffled.csv", blobs(450, 50, gap=0, seed=1))
+    line = "evaluate train.csv -t y --model logistic --min recall=0.01 -j 1"
+    balance(f"{line} --compare --strategy none --test good.csv")
+    assert "guessing" in balance(f"{line} --compare --strategy none --test shuffled.csv", 4).err
+    assert "flags every row" in balance(f"{line} --threshold 0 --test good.csv", 4).err
