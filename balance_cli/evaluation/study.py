@@ -23,7 +23,7 @@ from balance_cli.sampling.arrays import rows_by_class, where
 from balance_cli.sampling.chance import Chance
 
 LARGE_ROWS = 100_000
-SAMPLE_ROWS, SAMPLE_CLASS_ROWS = 50_000, 1000
+SAMPLE_ROWS, SAMPLE_CLASS_ROWS = 50_000, 500
 THRESHOLD_FOLDS = 2  # of a large table are rows enough to set a threshold
 
 
@@ -73,7 +73,7 @@ def choose(
     finalists = {name: plan.candidates()[name] for name in (comparison.best, comparison.baseline)}
     held_out = {name: comparison.out_of_fold[name] for name in finalists}
     if is_large:
-        note(f"Chose on a sample of {len(trial.sample.features):,} rows, and then fitted to all.")
+        _note_sample(trial.sample, train)
         whole = _trial(plan, train, folds[-THRESHOLD_FOLDS:] if test else folds)
         held_out = _out_of_fold(whole, finalists)
         how = replace(comparison.reproduce, threshold=held_out[comparison.best].threshold)
@@ -131,6 +131,13 @@ def _sampled(train: Sample, folds: Sequence[Fold], seed: int) -> tuple[Sample, l
     place = np.cumsum(kept) - 1
     cuts = [(place[ours[kept[ours]]], place[theirs[kept[theirs]]]) for ours, theirs in folds]
     return train.alone(where(kept)), [cut for cut in cuts if min(map(len, cut))]
+
+
+def _note_sample(sample: Sample, train: Sample) -> None:
+    kept = sample.truth.counts / np.maximum(train.truth.counts, 1)
+    is_richer = kept.max() > 1.2 * len(sample.features) / len(train.features)
+    caveat = " It is richer in rare rows, so its figures run high." * bool(is_richer)
+    note(f"Chose on a sample of {len(sample.features):,} rows, and then fitted to all.{caveat}")
 
 
 def _out_of_fold(trial: Trial, candidates: Mapping[str, Candidate]) -> dict[str, Predictions]:

@@ -37,12 +37,13 @@ def test_990_to_10_undersampled_corrects_a_half_to_one_in_a_hundred():
 
 
 def test_boosting_is_scikit_learns_with_no_early_stopping():
-    train, test = blobs(9000, 2000).round(2), blobs(400, 100, seed=1).round(2)
+    train, test = (blobs(*rows, columns=3).round(1) for rows in ((9000, 2000), (400, 100)))
     write("train.csv", train)
     write("test.csv", test.iloc[:, ::-1])
     balance("evaluate train.csv --test test.csv -t y --save-predictions p.csv")
-    model = HistGradientBoostingClassifier(early_stopping=False).fit(train.iloc[:, :4], train.y)
-    scores = model.predict_proba(test.iloc[:, :4])[:, 1]
+    settings = {"max_leaf_nodes": 15, "min_samples_leaf": 10, "l2_regularization": 1}
+    model = HistGradientBoostingClassifier(early_stopping=False, **settings)
+    scores = model.fit(train.iloc[:, :3], train.y).predict_proba(test.iloc[:, :3])[:, 1]
     assert np.abs(read("p.csv").score - scores).mean() < 0.005
 
 
@@ -89,7 +90,7 @@ def test_a_threshold_is_tuned_on_training_folds_alone(goal, metric, least):
         line = f"evaluate train.csv --test test.csv -t y --model logistic --threshold {goal} -j 1"
         results.append(report(line)["results"]["train.csv"])
     assert results[0]["threshold"] == results[1]["threshold"] != 0.5
-    assert results[0][metric] == pytest.approx(least, abs=0.06)
+    assert least <= results[0][metric] < least + 0.12
     assert results[0]["untuned"]["recall"] != results[0]["recall"]
 
 
