@@ -68,6 +68,9 @@ class Comparison:
     winner: Candidate = field(repr=False, metadata=NOT_IN_JSON)
     out_of_fold: dict[str, Predictions] = field(repr=False, metadata=NOT_IN_JSON)
     models: dict[str, Standing] = field(default_factory=dict)  # with no strategy
+    other_models: dict[str, Predictions] = field(
+        default_factory=dict, repr=False, metadata=NOT_IN_JSON
+    )
     sample_rows: int | None = None  # that the choice was made on, if not on all
 
     @property

@@ -99,7 +99,11 @@ def _compared(plan: Plan, trial: Trial, reports_folds: bool) -> tuple[Plan, Comp
     found = choice.compare(trial, plan.candidates(), metric, plan.may_stop)
     listed = tried | {kind: found.out_of_fold[found.baseline]}
     order = choice.ranked(listed, metric, roughly=True)
-    found = replace(found, models={name: choice.standing(listed[name], metric) for name in order})
+    found = replace(
+        found,
+        models={name: choice.standing(listed[name], metric) for name in order},
+        other_models={name: listed[name] for name in order if name != kind},
+    )
     fair, chosen = choice.unflattered(trial, tried, metric), listed[kind]
     if found.best == found.baseline:
         found = replace(

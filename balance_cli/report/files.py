@@ -17,7 +17,7 @@ from balance_cli.settings import Evaluating
 
 REPORTS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
 PLOTS = {"png": "png", "svg": "svg"}
-MAX_STRATEGY_LINES = 5  # the winner, the baseline and the best of the rest
+MAX_LINES = 5  # the winner, the baseline and the best of the rest
 
 
 def _format(path: str | None, flag: str, known: dict[str, str]) -> str | None:
@@ -74,7 +74,8 @@ def _picture(result: Evaluation, format: str, full: bool = False, of_folds: bool
     drawn, source = result.predictions, result.test or "out-of-fold rows"
     if result.comparison and (of_folds or not result.test):
         finalists = {} if result.test else result.predictions  # these have calibrated scores too
-        drawn, source = result.comparison.out_of_fold | finalists, "out-of-fold rows"
-        drawn = dict(list(drawn.items())[:MAX_STRATEGY_LINES])
+        models = {f"{name} alone": one for name, one in result.comparison.other_models.items()}
+        drawn, source = result.comparison.out_of_fold | finalists | models, "out-of-fold rows"
+        drawn = dict(list(drawn.items())[:MAX_LINES])
     curves = {name: curve for name, predictions in drawn.items() if (curve := trace(predictions))}
     return draw(curves, source, format, full) if curves else b""

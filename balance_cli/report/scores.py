@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterator
 
 from balance_cli import __version__
-from balance_cli.evaluation.choice import yardstick
 from balance_cli.evaluation.metrics import METRICS
-from balance_cli.evaluation.results import Comparison, Evaluation, Figures, Scores
-from balance_cli.evaluation.thresholds import BY_ALARMS
+from balance_cli.evaluation.results import Evaluation, Figures, Scores
 from balance_cli.report.blocks import VERDICT, Block, Line, TextTable, figure, percent
 from balance_cli.report.classes import SIDE_BY_SIDE, carried_line
+from balance_cli.report.comparison import comparison_tables
 
 MAX_CONFUSION_CLASSES = 12
-MAX_LISTED_CLASSES, LISTED_STOPPED = 20, 3
+MAX_LISTED_CLASSES = 20
 ADJUSTED = {"corrected_brier": "  corrected", "calibrated_brier": "  calibrated"}
 RATES = {
     "true_rate": "true rate",
@@ -24,11 +23,8 @@ RATES = {
 
 def evaluate_report(result: Evaluation, as_page: bool = False) -> list[Block]:
     """A page has the verdict first and every figure; a terminal has it last, below few."""
-    found, tables = result.comparison, []
-    if found:
-        tables = _models(found, bool(result.bins)) + _strategies(
-            found, len(result.classes), as_page
-        )
+    found = result.comparison
+    tables = comparison_tables(found, result, as_page) if found else []
     is_brief = bool(found) and not as_page
     tables += _results(result, is_brief)
     for name, scores in result.results.items():
@@ -42,53 +38,8 @@ def evaluate_report(result: Evaluation, as_page: bool = False) -> list[Block]:
     return [*_verdict(result), Line(run, "aside"), *tables]
 
 
-def _models(found: Comparison, binned: bool) -> list[Block]:
-    if len(found.models) < 2 or "/" in found.best:  # the strategies' table has them all
-        return []
-    metrics = list(
-        dict.fromkeys([found.metric if binned else yardstick(found.metric), found.metric])
-    )
-    if found.metric in BY_ALARMS:  # each model raises its own number of alarms
-        metrics[-1] = "f1"
-    rows = [
-        [name, *(figure(row.metrics[m]) for m in metrics)] for name, row in found.models.items()
-    ]
-    return [
-        Line(f"Models in {found.folds}-fold cross-validation, best first", "heading"),
-        TextTable(["model", *(METRICS[metric].label for metric in metrics)], rows),
-    ]
-
-
-def _strategies(found: Comparison, classes: int, in_full: bool) -> list[Block]:
-    metric, label, rows = found.metric, METRICS[found.metric].label, []
-    shows_tuning = found.moves_threshold and not found.equal_alarms
-    stopped = [name for name, row in found.cv.items() if row.folds < found.folds]
-    for name, row in found.cv.items():
-        figures, gain = [figure(row.metrics[metric])], ["", ""]
-        if shows_tuning and row.untuned:
-            figures.insert(0, figure(row.untuned[metric]))
-        if row.gain is not None and row.gain_interval:
-            interval = "..".join(figure(end, "+") for end in row.gain_interval)
-            gain = [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
-        if in_full or name not in stopped[LISTED_STOPPED:]:
-            shown = f"{name} ({row.folds} folds)" if name in stopped else name
-            rows.append([shown, *figures, *([figure(row.spread)] if in_full else []), *gain])
-    columns = ["at 0.5" if classes == 2 else "untuned", "tuned"] if shows_tuning else [label]
-    whose = "" if "/" in found.best else f" for {found.model}"
-    terms = ", at an equal number of alarms" if found.equal_alarms else ""
-    aside = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
-    if stopped:
-        member = " (most with the blend's first model alone)" * ("+" in found.model)
-        aside += f" {len(stopped)} stopped early with no clear lead{member}."
-    return [
-        Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
-        TextTable(["strategy", *columns, *["spread"] * in_full, "gain ", "95% interval"], rows),
-        Line(aside, "aside"),
-    ]
-
-
-def _short(value: float, sign: str = "") -> str:
-    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.2f}"
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
 
 
 def _results(result: Evaluation, is_brief: bool) -> list[Block]:
