@@ -1,14 +1,17 @@
 """What can be had without a model, and whether predictions do better."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from balance_cli.evaluation.intervals import gains, group_sizes
-from balance_cli.evaluation.metrics import METRICS, measure
+from balance_cli.evaluation.metrics import METRICS, measure, measure_all
 from balance_cli.evaluation.predictions import Predictions, Truth, decide
 from balance_cli.sampling.arrays import Floats
 
 # Standard errors above chance. Folds share their train rows, which spreads their figures.
 ON_NEW_ROWS, ON_FOLDS, AS_CONFIRMATION = 2.33, 3.2, 1.65
+MAX_SCORED_CLASSES = 1000
 MIN_UNTIED = 0.2  # of the variance: with fewer alarms than that, luck is far from normal
 
 
@@ -16,17 +19,27 @@ def trivial_name(truth: Truth) -> str:
     return "median" if truth.binned else "commonest" if truth.positive is None else "flag all"
 
 
-def trivial(truth: Truth, metric: str = "mae") -> Predictions:
-    """One answer for every row: the median (for RMSE, the mean), or else a class."""
-    rows = len(truth.labels)
-    if truth.values is not None:
-        known = truth.values if truth.train_values is None else truth.train_values
-        return decide(
-            truth, np.full(rows, np.mean(known) if metric == "rmse" else np.median(known))
-        )
+def trivial_figures(truth: Truth) -> dict[str, float]:
+    """Of one answer for every row: a binned target's median, or else a class."""
+    if truth.binned:
+        return {n: float(figure) for n, figure in measure_all(_constant(truth, "mae")).items()}
+    # One row stands for each class, weighted by its size.
+    labels, shares = np.flatnonzero(truth.counts), truth.counts / len(truth.labels)
     answer = truth.counts.argmax() if truth.positive is None else truth.positive
-    shares = np.broadcast_to(truth.counts / rows, (rows, len(truth.classes)))
-    return Predictions(truth, np.full(rows, answer, np.int16), shares)
+    kinds = Predictions(
+        replace(truth, labels=labels),
+        np.full(len(labels), answer),
+        np.tile(shares, (len(labels), 1)) if len(labels) <= MAX_SCORED_CLASSES else None,
+    )
+    figures = measure_all(kinds, truth.counts[None, labels].astype(float))
+    return {name: float(np.ravel(figure)[0]) for name, figure in figures.items()}
+
+
+def _constant(truth: Truth, metric: str) -> Predictions:
+    """The best one estimate for this kind of error."""
+    known = np.asarray(truth.values if truth.train_values is None else truth.train_values)
+    centre = known.mean() if metric == "rmse" else np.median(known)
+    return decide(truth, np.full(len(truth.labels), centre))
 
 
 def beats_guessing(
@@ -38,12 +51,14 @@ def beats_guessing(
     """
     truth = predictions.truth
     if truth.binned and confirms:
-        return any(measure(predictions, m) < measure(trivial(truth, m), m) for m in ("mae", "rmse"))
+        return any(
+            measure(predictions, m) < measure(_constant(truth, m), m) for m in ("mae", "rmse")
+        )
     if truth.binned and metric is None:
         return beats_guessing(predictions, "mae") or beats_guessing(predictions, "rmse")
     if metric and METRICS[metric].reads == "errors":
-        return gains(trivial(truth, metric), {"": predictions}, metric, 0)[""].beyond_noise
-    if metric == "f1" and not measure(predictions, metric) > measure(trivial(truth), metric):
+        return gains(_constant(truth, metric), {"": predictions}, metric, 0)[""].beyond_noise
+    if metric == "f1" and not measure(predictions, metric) > trivial_figures(truth)[metric]:
         return False
     lead, error = _auc_lead(predictions) if predictions.rankings else _kappa_lead(predictions)
     bar = ON_FOLDS if predictions.fold is not None else AS_CONFIRMATION if confirms else ON_NEW_ROWS

@@ -8,7 +8,7 @@ from balance_cli.errors import UsageError
 from balance_cli.evaluation import scoring, study, verdicts
 from balance_cli.evaluation.fitting import Sample
 from balance_cli.evaluation.gates import Gate, missed_by_guessing, missed_gates, parse_gates
-from balance_cli.evaluation.guessing import trivial, trivial_name
+from balance_cli.evaluation.guessing import trivial_figures, trivial_name
 from balance_cli.evaluation.metrics import METRICS, metric_named
 from balance_cli.evaluation.models import (
     COMPARED_MODELS,
@@ -163,7 +163,7 @@ def _scored(
         classes=dict(zip(truth.classes, truth.counts.tolist(), strict=True)),
         bins=data.labels.edges,
         results=results,
-        guessing=Guessing(trivial_name(truth), scoring.figures_of(trivial(truth))),
+        guessing=Guessing(trivial_name(truth), trivial_figures(truth)),
         seed=seed,
         split=_how_split(data, test, asked),
         comparison=comparison,
