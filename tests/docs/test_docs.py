@@ -79,7 +79,7 @@ def test_the_makefile_recipe_runs_in_parallel_and_then_rests():
 @pytest.mark.slow
 def test_the_ci_recipe_fails_on_its_gate_and_leaves_a_summary():
     script = blocks(ROOT / "docs/recipes.md", "sh")[-1]
-    assert run(script, MIN_RECALL="1", GITHUB_STEP_SUMMARY="job.md").returncode == 4
+    assert run(script, MIN_RECALL="1.01", GITHUB_STEP_SUMMARY="job.md").returncode == 4
     assert "Gate missed: recall" in Path("job.md").read_text()
 
 
