@@ -8,7 +8,7 @@ import numpy as np
 
 from balance_cli.operations.dataset import Dataset
 from balance_cli.sampling.arrays import Floats, Keys, Rows
-from balance_cli.schema import identity, kinship, naming, twins
+from balance_cli.schema import identity, kinship, twins
 from balance_cli.schema.roles import sample_of
 from balance_cli.schema.times import loose_times, quick_times
 from balance_cli.tables.cells import read_cells
@@ -36,7 +36,7 @@ def suspects(data: Dataset) -> Suspects:
     levels = identity.count_distinct(sample, categories)
     ids = [n for n, a in roles.items() if kinship.may_be_entity(n, a, levels.get(n, 0))]
     ids += [name for name in _numbered_entities(data) if name not in ids]
-    dates = [n for n, (role, _) in roles.items() if role == "date" and not naming.is_birthday(n)]
+    dates = [name for name, assignment in roles.items() if kinship.may_be_time(name, assignment)]
     series = sorted(levels, key=levels.__getitem__, reverse=True)[:MAX_SERIES_COLUMNS]
     return Suspects([name for name in ids if name != data.settled.group], dates, series)
 

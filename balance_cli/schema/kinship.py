@@ -47,6 +47,13 @@ def may_be_entity(name: str, assignment: Assignment, levels_seen: int) -> bool:
     return role == "id" or has_many_levels or is_named_entity(name, role) or naming.is_id(name)
 
 
+def may_be_time(name: str, assignment: Assignment) -> bool:
+    """A date, or plain numbers such as seconds since the start."""
+    is_counted = assignment.role in ("number", "id") and not assignment.by_user
+    is_time = assignment.role == "date" or (is_counted and naming.is_clock(name))
+    return is_time and not naming.is_birthday(name)
+
+
 def entity_leak(
     name: str, role: str, keys: Keys, labels: Codes, train: Mask | None = None
 ) -> float:
@@ -151,7 +158,7 @@ def _is_trend(in_order: Codes, auc: float) -> bool:
     """Whether early or late tells as much as neighbours do, as with a risk that grows with age."""
     places = ((where(side), where(~side)) for side in _sides(in_order))
     trend = max(max(_significant_auc(a, b), _significant_auc(b, a)) for a, b in places)
-    return auc - TREND_MARGIN < trend < OTHER_ID
+    return auc - TREND_MARGIN < trend < OTHER_COLUMN
 
 
 def companion_auc(groups: Rows, labels: Codes, train: Mask | None) -> float:

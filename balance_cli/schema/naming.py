@@ -56,6 +56,10 @@ def ends_in_date(name: str) -> bool:
     return bool(re.fullmatch(r"(.* )?(?<!\bto )(date|dob)", _words(name)))
 
 
+def is_clock(name: str) -> bool:
+    return _words(name) in ("time", "timestamp", "ts", "step", "time step", "timestep", "tick")
+
+
 def is_birthday(name: str) -> bool:
     return bool(re.search(r"birth|\bdob\b|\bborn\b", _words(name)))
 

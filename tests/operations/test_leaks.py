@@ -384,3 +384,10 @@ def test_a_renamed_test_file_is_not_replaced():
     sides(blobs(90, 30))
     Path("d.test.csv").rename("kept.csv")
     fails("undersample d.train.csv -o kept.csv", "a test file", code=3)
+
+
+@pytest.mark.parametrize(("name", "step"), [("Time", 1.5), ("step", 1)])
+def test_time_may_be_plain_numbers(name, step):
+    frame = drifting().drop(columns="when").assign(**{name: np.arange(3000) * step})
+    assert found(frame) == [("time", name, "kept together")]
+    assert our_forest("d.train.csv --test d.test.csv") < 0.65
