@@ -7,7 +7,7 @@ import numpy as np
 
 from balance_cli.evaluation.fitting import Candidate, blended
 from balance_cli.evaluation.folds import Trial, spread
-from balance_cli.evaluation.guessing import beats_guessing
+from balance_cli.evaluation.guessing import beats_guessing, has_skill
 from balance_cli.evaluation.intervals import Gain, gains
 from balance_cli.evaluation.metrics import METRICS, measure
 from balance_cli.evaluation.predictions import Predictions
@@ -25,9 +25,9 @@ LEAD = 0.2  # of its interval, which is nearly a standard error
 RACED_CELLS = 40_000  # in a smaller table a fold costs little, and tells little
 
 
-def yardstick(metric: str) -> str:
+def yardstick(metric: str, binned: bool) -> str:
     """The figure that says most about `metric` with no threshold, and so with far less noise."""
-    if METRICS[metric].reads != "decisions":
+    if binned or METRICS[metric].reads != "decisions":
         return metric
     return "roc_auc" if metric in ("balanced_accuracy", "g_mean") else "average_precision"
 
@@ -38,8 +38,8 @@ def _merit(predictions: Predictions, metric: str) -> float:
 
 
 def ranked(everyone: Mapping[str, Predictions], metric: str, roughly: bool = False) -> list[str]:
-    if roughly and not any(one.truth.binned for one in everyone.values()):
-        metric = yardstick(metric)
+    if roughly:
+        metric = yardstick(metric, any(one.truth.binned for one in everyone.values()))
     return sorted(everyone, key=lambda name: _merit(everyone[name], metric), reverse=True)
 
 
@@ -55,7 +55,7 @@ def try_models(trial: Trial, models: Mapping[str, Candidate]) -> dict[str, Predi
 def contenders(everyone: Mapping[str, Predictions], metric: str) -> list[str]:
     """The best model, and those that the folds cannot tell from it: their mean beats a pick."""
     truth = next(iter(everyone.values())).truth
-    metric = metric if truth.binned else yardstick(metric)
+    metric = yardstick(metric, truth.binned)
     merits = {name: _merit(one, metric) for name, one in everyone.items()}
     best = max(merits.values())
     if METRICS[metric].sign < 0:
@@ -107,7 +107,7 @@ def compare(
         cv={name: standing(alike[name], metric, gain.get(name)) for name in ranking} | stopped,
         skipped={name: failure.cause for name, failure in failures.items()},
         reproduce=Reproduce(_setting(candidates[best]), found[best].threshold),
-        has_skill=beats_guessing(found[best], metric if found[best].truth.binned else None),
+        has_skill=has_skill(found[best], metric),
         winner=candidates[best],
         out_of_fold={name: found[name] for name in (best, baseline, *ranking)},
     )

@@ -57,9 +57,8 @@ class Candidate(NamedTuple):
     @property
     def parts(self) -> list["Candidate"]:
         """What has to be fitted: itself, or a blend's members."""
-        return [self._replace(model_name=n, model=built_in(n)) for n in self.model.members] or [
-            self
-        ]
+        members = [self._replace(model_name=n, model=built_in(n)) for n in self.model.members]
+        return members or [self]
 
 
 def blended(outputs: Sequence[Floats | InputError]) -> Floats:

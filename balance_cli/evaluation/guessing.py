@@ -65,6 +65,11 @@ def beats_guessing(
     return bool(lead > bar * error)
 
 
+def has_skill(predictions: Predictions, metric: str) -> bool:
+    """A binned target is held to the metric, and classes only to their ranking."""
+    return beats_guessing(predictions, metric if predictions.truth.binned else None)
+
+
 def flags_all(predictions: Predictions) -> bool:
     truth = predictions.truth
     return truth.takes_threshold and bool((predictions.predicted == truth.positive).all())

@@ -22,10 +22,8 @@ class Kernel:
         from sklearn.kernel_approximation import Nystroem
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        chance, classes = (
-            np.random.default_rng(self.seed),
-            np.zeros(len(y)) if self.regression else y,
-        )
+        chance = np.random.default_rng(self.seed)
+        classes = np.zeros(len(y)) if self.regression else y
         landmarks = _bounded(x[_evenly(classes, LANDMARKS, chance)[0]])
         rows, weights = _evenly(classes, MAX_ROWS, chance)
         gamma = 1 / (_bounded(x[rows]).var(0).sum() or 1)

@@ -11,7 +11,7 @@ from balance_cli.evaluation import choice
 from balance_cli.evaluation.calibration import with_calibrated, with_corrected
 from balance_cli.evaluation.fitting import Candidate, Sample, blended, predict
 from balance_cli.evaluation.folds import Fold, Trial
-from balance_cli.evaluation.guessing import beats_guessing
+from balance_cli.evaluation.guessing import has_skill
 from balance_cli.evaluation.models import Model, built_in
 from balance_cli.evaluation.predictions import Predictions, decide, decide_weighted
 from balance_cli.evaluation.results import Comparison
@@ -106,9 +106,7 @@ def _compared(plan: Plan, trial: Trial, reports_folds: bool) -> tuple[Plan, Comp
     )
     fair, chosen = choice.unflattered(trial, tried, metric), listed[kind]
     if found.best == found.baseline:
-        found = replace(
-            found, has_skill=beats_guessing(fair, metric if fair.truth.binned else None)
-        )
+        found = replace(found, has_skill=has_skill(fair, metric))
     if reports_folds:
         fair = replace(fair, threshold=chosen.threshold, weights=chosen.weights)
         found = replace(found, out_of_fold=found.out_of_fold | {found.baseline: fair})

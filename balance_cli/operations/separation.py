@@ -183,8 +183,9 @@ def _with_stretches(units: Units, column: str, times: Floats, placed: Floats, pa
     count = max(STRETCHES, STRETCHES_PER_PART * parts)
     stretch = stretches(placed, units.data.labels.codes, count)
     first = np.where(np.isnan(placed), units.first, first_equal(stretch))
-    astray = abs(times - placed) > (np.nanmax(placed) - np.nanmin(placed)) / count
-    strays = astray.mean() if units.data.settled.group else 0  # a twin adds nothing new
+    strays = 0
+    if units.data.settled.group:  # a twin adds nothing new, wherever it lies
+        strays = (abs(times - placed) > (np.nanmax(placed) - np.nanmin(placed)) / count).mean()
     finding = f"Rows close in {column} share their label"
     if strays > MAX_STRAYS or stretch.max() + 1 < parts or _too_coarse(units, first):
         message = f"{finding}, but stretches of time cannot stay whole. Try --time."

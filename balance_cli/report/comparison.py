@@ -24,7 +24,7 @@ def comparison_tables(found: Comparison, result: Evaluation, in_full: bool) -> l
 def _models(found: Comparison, binned: bool) -> list[Block]:
     # Each model raises its own number of alarms.
     decided = "f1" if found.metric in BY_ALARMS else found.metric
-    metrics = dict.fromkeys([found.metric if binned else yardstick(found.metric), decided])
+    metrics = dict.fromkeys([yardstick(found.metric, binned), decided])
     rows = [[n, *(figure(row.metrics[m]) for m in metrics)] for n, row in found.models.items()]
     return [
         Line(f"Models in {found.folds}-fold cross-validation, best first", "heading"),

@@ -126,18 +126,13 @@ def _readings(
     found = {NUMBER: numbers} if np.isfinite(numbers).any() else {}
     if date_format == NUMBER or missing.all():
         return found, missing
-    present = cells.filter(from_numpy(~missing))
-    known = numbers[~missing]
-    if 1e4 <= known.max() < 1e15 and not (known % 1).any():
-        # With one blank, pandas makes 8192022.0 of a date.
-        present = pc.replace_substring_regex(as_text(whole(present)), r"\.0$", "")
-        if pa.types.is_floating(cells.type):
-            present = from_numpy(known.astype(np.int64))
-    if not date_format and np.isfinite(numbers[~missing]).all():
-        first = dates.readings(_trimmed(present.slice(0, SCREENED_ROWS)))
+    present, known = cells.filter(from_numpy(~missing)), numbers[~missing]
+    are_whole = bool(1e4 <= known.max() < 1e15 and not (known % 1).any())
+    if not date_format and np.isfinite(known).all():
+        first = dates.readings(_spellings(present.slice(0, SCREENED_ROWS), are_whole))
         if all(np.isnan(times).mean() > 1 - MOSTLY for times in first.values()):
             return found, missing  # plain numbers, which need no look at each spelling
-    encoded = pc.dictionary_encode(_trimmed(present))
+    encoded = pc.dictionary_encode(_spellings(present, are_whole))
     spelled = dates.readings(encoded.dictionary)
     if date_format:
         known_as = re.sub("%[UW]", "%V", date_format).replace("%G", "%Y")
@@ -151,8 +146,14 @@ def _readings(
     return found, missing
 
 
-def _trimmed(cells: pa.ChunkedArray) -> pa.Array:
-    return pc.utf8_trim_whitespace(as_text(whole(cells)))
+def _spellings(cells: pa.ChunkedArray, are_whole: bool) -> pa.Array:
+    """Whole numbers lose their point: with one blank, pandas makes 8192022.0 of a date."""
+    if are_whole and pa.types.is_floating(cells.type):
+        return as_text(whole(cells).cast(pa.int64(), safe=False))
+    texts = as_text(whole(cells))
+    if are_whole:
+        texts = pc.replace_substring_regex(texts, r"\.0$", "")
+    return pc.utf8_trim_whitespace(texts)
 
 
 def _by_format(spellings: pa.Array, date_format: str) -> Floats:
