@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -7,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support import balance, blobs, cells, fails, read, report, write
+from tests.support import COMMAND, balance, blobs, cells, fails, read, report, write
 
 SIZE = 60
 
@@ -123,3 +125,20 @@ def test_broken_parquet_gets_a_message():
         fails("split bad.parquet -t y", "bad.parquet", "cut off")
     write("none.parquet", blobs(300, 30).iloc[:0])
     fails("split none.parquet -t y", "no rows")
+
+
+@pytest.mark.slow
+def test_batches_follow_the_decoded_size_of_a_small_file():
+    chance, rows = np.random.default_rng(0), 250_000
+    texts = ["".join(chance.choice([*"abcdefg "], 10_000)) for _ in range(20)]
+    long = pa.DictionaryArray.from_arrays(chance.integers(0, 20, rows), texts)
+    table = pa.table({"text": long, "x": chance.random(rows), "y": chance.random(rows) < 0.1})
+    pq.write_table(table, "d.parquet", store_schema=False)  # 2.5 GB once decoded
+    # Through a small parent, since a child's peak starts at the size of its own.
+    peak = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [sys.executable, "-c", peak, *COMMAND, "split", "d.parquet", "-t", "y", "-q", "-j", "2"]
+    assert int(subprocess.check_output(line)) * 1024 < 1e9
+    assert sum(pq.read_metadata(f"d.{part}.parquet").num_rows for part in ("train", "test")) == rows
