@@ -13,7 +13,7 @@ def as_type(kind: Any, value: Any) -> Any:
         (other,) = (one for one in inner if one is not NoneType)
         return None if value is None else as_type(other, value)
     if origin is Literal:
-        _require(value in inner, " or ".join(map(repr, inner)))
+        _require(value in inner, f"one of {', '.join(inner)}")
         return value
     if origin is list:
         _require(isinstance(value, list), "a list")
@@ -39,7 +39,7 @@ def _as_plain(kind: type, value: Any) -> Any:
         _require(isinstance(value, Integral) or type(value).__name__ == "bool", "true or false")
         _require(value in (0, 1), "true or false")
     elif kind is int:
-        _require(isinstance(value, Real) and float(value) % 1 == 0, "a whole number")
+        _require(isinstance(value, Real) and value % 1 == 0, "a whole number")
     else:
         _require(
             isinstance(value, Real if kind is float else kind),

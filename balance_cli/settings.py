@@ -3,9 +3,10 @@
 `None` means "not given". Nothing here loads a numeric library, so that `--help` stays quick.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from balance_cli.checking import as_type
 from balance_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -52,6 +53,15 @@ def repeatable(section: str, usage: str, help: str) -> Any:
 
 def argument(usage: str, **default: Any) -> Any:
     return field(metadata={"flag": Flag(MAIN, usage, "")}, **default)
+
+
+def checked(field: Field[Any], value: Any) -> Any:
+    """The value as the option's type; a TypeError says what it should have been."""
+    flag, value = field.metadata["flag"], as_type(field.type, value)
+    if (flag.low is not None and value < flag.low) or (flag.high is not None and value > flag.high):
+        most = "" if flag.high is None else f" and at most {flag.high:,}"
+        raise TypeError(f"It must be at least {flag.low}{most}.")
+    return value
 
 
 def options_given(settings: Any) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
@@ -24,6 +23,7 @@ COMMANDS = (
     "evaluate",
     "predict",
 )
+HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,19 +48,20 @@ def balance(
     """
 
 
-def make_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+def make_app(only: str | None = None) -> typer.Typer:
+    """With every command or, since declaring those takes longer than many a job, `only` one."""
     app = typer.Typer(
         name="balance",
-        callback=balance,
+        callback=None if only else balance,
+        add_completion=not only,
         rich_markup_mode=None,  # plain help starts faster, keeps [brackets] and pipes cleanly
         pretty_exceptions_enable=False,
         no_args_is_help=True,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings=HELP,
     )
-    for name in commands:
-        app.command(cls=Command)(
-            with_flags(getattr(import_module(f"balance_cli.cli.{name}"), name))
-        )
+    for name in [only] if only else COMMANDS:
+        command = getattr(import_module(f"balance_cli.cli.{name}"), name)
+        app.command(cls=Command, context_settings=HELP)(with_flags(command))
     return app
 
 
@@ -74,10 +75,8 @@ def main() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     try:
-        # Declaring the other commands would take longer than many a job.
-        make_app([word for word in sys.argv[1:2] if word in COMMANDS] or COMMANDS)(
-            prog_name="balance"
-        )
+        only = sys.argv.pop(1) if sys.argv[1:] and sys.argv[1] in COMMANDS else None
+        make_app(only)(prog_name=f"balance {only}" if only else "balance")
     except KeyboardInterrupt:  # before any command has begun
         os._exit(130)
     except OSError as error:  # from --help or --version

@@ -16,7 +16,17 @@ from balance_cli.errors import UsageError
 from balance_cli.report.blocks import Block, Line, with_notes
 from balance_cli.results import Result
 from balance_cli.runtime import remarks, workers
-from balance_cli.settings import RUNNING, Common, Reading, option, part_of, switch
+from balance_cli.settings import (
+    READING,
+    ROLES,
+    RUNNING,
+    SPLITTING,
+    Common,
+    Reading,
+    option,
+    part_of,
+    switch,
+)
 
 if TYPE_CHECKING:
     from balance_cli.operations.inputs import Input
@@ -26,6 +36,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class CommandOptions(Reading, Common):
     NOT_OFFERED: ClassVar[tuple[str, ...]] = ()  # inherited options that the command has no use for
+    FOLDED: ClassVar[tuple[str, ...]] = (SPLITTING, ROLES, READING, RUNNING)  # in `--help`
 
     format: Literal["csv", "jsonl", "parquet", "arrow"] | None = option(
         RUNNING, "--format NAME", "Of an output that is a pipe: csv, jsonl, parquet or arrow."

@@ -5,11 +5,23 @@ from dataclasses import dataclass, replace
 
 from balance_cli.cli.session import CommandOptions, Session
 from balance_cli.errors import UsageError
-from balance_cli.settings import MAIN, SPLITTING, Splitting, argument, not_with, only_with, option
+from balance_cli.settings import (
+    MAIN,
+    READING,
+    ROLES,
+    RUNNING,
+    SPLITTING,
+    Splitting,
+    argument,
+    not_with,
+    only_with,
+    option,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(CommandOptions, Splitting):
+    FOLDED = (ROLES, READING, RUNNING)
     file: str = argument("FILE")
     train: str | None = option(MAIN, "--train FILE", "Default: NAME.train.EXT beside the input.")
     test: str | None = option(MAIN, "--test FILE", "Default: NAME.test.EXT beside the input.")

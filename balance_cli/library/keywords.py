@@ -6,9 +6,8 @@ from dataclasses import Field, fields
 from datetime import timedelta
 from typing import Any
 
-from balance_cli.checking import as_type
 from balance_cli.errors import UsageError
-from balance_cli.settings import Settings
+from balance_cli.settings import Settings, checked
 
 
 def as_settings(kind: type[Settings], keywords: Mapping[str, Any]) -> Settings:
@@ -22,7 +21,7 @@ def as_settings(kind: type[Settings], keywords: Mapping[str, Any]) -> Settings:
 
 
 def _checked(field: Field[Any], value: Any) -> Any:
-    flag, typed = field.metadata["flag"], value
+    typed = value
     if field.name == "param" and isinstance(value, Mapping):
         typed = _texts({name: repr(v) if isinstance(v, str) else v for name, v in value.items()})
     elif field.name == "target" and type(value).__name__ in ("Series", "ndarray", "ChunkedArray"):
@@ -40,15 +39,9 @@ def _checked(field: Field[Any], value: Any) -> Any:
             raise UsageError(f"{field.name} takes one name or value, not a {type(value).__name__}.")
         typed = str(value)
     try:
-        typed = as_type(field.type, typed)
+        return checked(field, typed)
     except TypeError as error:
         raise UsageError(f"{field.name}={value!r} is wrong.", str(error)) from None
-    if (flag.low is not None and typed < flag.low) or (flag.high is not None and typed > flag.high):
-        most = "" if flag.high is None else f" and at most {flag.high:,}"
-        raise UsageError(
-            f"{field.name}={value!r} is wrong.", f"It must be at least {flag.low}{most}."
-        )
-    return typed
 
 
 def _texts(value: Any) -> list[str]:

@@ -20,6 +20,10 @@ class TextTable:
     rows: list[list[str]]
     align: str = "l"  # l or r per column; the rest are r
 
+    @property
+    def sides(self) -> str:
+        return self.align.ljust(len(self.header), "r")
+
 
 Block = Line | TextTable
 VERDICT = Line("Verdict", "heading")

@@ -24,10 +24,6 @@ svg { width: 100%; height: auto; margin-top: 1.5rem; }
 """
 
 
-def _sides(grid: TextTable) -> str:
-    return grid.align.ljust(len(grid.header), "r")
-
-
 def markdown(title: str, blocks: Sequence[Block]) -> str:
     def text(plain: str) -> str:
         # A backslash makes any punctuation literal; these are the marks that could start markup.
@@ -39,7 +35,7 @@ def markdown(title: str, blocks: Sequence[Block]) -> str:
     parts = [f"## {text(title)}"]
     for block in blocks:
         if isinstance(block, TextTable):
-            rule = [":--" if side == "l" else "--:" for side in _sides(block)]
+            rule = [":--" if side == "l" else "--:" for side in block.sides]
             header, *rows = (
                 [text(cell) for cell in cells] for cells in (block.header, *block.rows)
             )
@@ -76,7 +72,7 @@ def _element(block: Block) -> str:
         return f'<{tag} class="{block.kind}">{_text(block.text)}</{tag}>'
 
     def row(tag: str, cells: Sequence[str]) -> str:
-        pairs = zip(_sides(block), cells, strict=True)
+        pairs = zip(block.sides, cells, strict=True)
         return (
             "<tr>" + "".join(f'<{tag} class="{s}">{_text(c)}</{tag}>' for s, c in pairs) + "</tr>"
         )

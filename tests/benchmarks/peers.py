@@ -15,7 +15,7 @@ def read(columns=None):
     if INPUT.endswith(".parquet"):
         return frames.read_parquet(INPUT, columns=columns)
     if INPUT.endswith(".jsonl"):
-        return frames.read_ndjson(INPUT)
+        return frames.read_ndjson(INPUT) if POLARS else frames.read_json(INPUT, lines=True)
     source, sep = sys.stdin.buffer if INPUT == "-" else INPUT, ";" if "bank" in INPUT else ","
     if not POLARS:
         return frames.read_csv(source, sep=sep, usecols=columns)
@@ -33,7 +33,7 @@ def write(frame, path=OUTPUT):
     if path.endswith(".parquet"):
         frame.write_parquet(path) if POLARS else frame.to_parquet(path, index=False)
     elif path.endswith(".jsonl"):
-        frame.write_ndjson(path)
+        frame.write_ndjson(path) if POLARS else frame.to_json(path, orient="records", lines=True)
     else:
         frame.write_csv(path) if POLARS else frame.to_csv(path, index=False)
 
@@ -78,23 +78,6 @@ def split():
         train, test = train_test_split(rows, test_size=0.2, stratify=y, random_state=0)
     write(take(frame, train))
     write(take(frame, test), OUTPUT.replace("out.", "test."))
-
-
-def lean():
-    """`split` and `oversample` with NumPy alone, which spares the import of scikit-learn."""
-    import numpy as np
-
-    frame, chance = read(), np.random.default_rng(0)
-    y = frame[TARGET].to_numpy()
-    classes = [np.flatnonzero(y == label) for label in np.unique(y)]
-    if JOB == "lean-oversample":
-        copies = [chance.choice(rows, max(map(len, classes)) - len(rows)) for rows in classes]
-        return write(frames.concat([frame, frame[np.concatenate(copies)]]))
-    is_test = np.zeros(len(y), bool)
-    for rows in classes:
-        is_test[chance.choice(rows, round(0.2 * len(rows)), replace=False)] = True
-    write(frame.filter(~is_test))
-    write(frame.filter(is_test), OUTPUT.replace("out.", "test."))
 
 
 def sampler(name):
@@ -204,5 +187,5 @@ def compare():
 
 warnings.simplefilter("ignore")
 JOBS = {"undersample": pick_rows, "oversample": pick_rows, "split": split}
-JOBS |= {job.__name__: job for job in (inspect, columns, predictions, compare, lean)}
+JOBS |= {job.__name__: job for job in (inspect, columns, predictions, compare)}
 JOBS.get(JOB.partition("-")[0], resample)()

@@ -38,27 +38,14 @@ def commands(job, path, target):
     names = {"in": source, "out": f"out{suffix}", "test": f"test{suffix}"}
     ours = [word.format(**names) for word in job.arguments.split()]
     lines = {"balance": [Path(sys.executable).with_name("balance"), *ours, "-t", target]}
+    job_words = [job.name, source, target, names["out"]]
     for peer in job.peers.split():
-        lines[peer] = [
-            sys.executable,
-            HERE / "peers.py",
-            peer,
-            job.name,
-            source,
-            target,
-            names["out"],
-        ]
-    if lines.pop("qsv", None) and shutil.which("qsv"):
-        lines["qsv"] = [
-            "qsv",
-            "sample",
-            "--stratified",
-            target,
-            "10000",
-            source,
-            "-o",
-            names["out"],
-        ]
+        if peer == "lean":
+            lines[peer] = [sys.executable, HERE / "lean.py", *job_words]
+        elif peer != "qsv":
+            lines[peer] = [sys.executable, HERE / "peers.py", peer, *job_words]
+        elif shutil.which(peer):
+            lines[peer] = [peer, "sample", "--stratified", target, "10000", source, "-o", "out.csv"]
     return lines
 
 
@@ -95,9 +82,10 @@ def check(job, written):
         assert len(set(ours["out"])) == 1, (job, ours)
 
 
-def run(job, path, repeats, with_peers):
+def run(job, path, repeats, peers):
     target = TARGETS.get(path.name.split(".")[0], "y")
-    lines = commands(job if with_peers else job._replace(peers=""), path, target)
+    lines = commands(job, path, target)
+    lines = {name: line for name, line in lines.items() if re.search(f"balance|{peers}", name)}
     runs, written, folder = {name: [] for name in lines}, {}, WORK / "run"
     for _ in range(repeats):
         for name, command in lines.items():
@@ -116,17 +104,13 @@ def row(job, results):
     def cell(name):
         return "{:.2f} s, {:,.0f} MB".format(*results[name]) if name in results else ""
 
-    ours = results["balance"][0]
-    fastest = min((results[name][0] for name in results if name != "balance"), default=None)
-    data = (
-        job.data.removeprefix("real/")
-        + " piped" * job.piped
-        + (job.output and f" to {job.output[1:]}")
-    )
-    tuned = cell("polars") + (f"; qsv {cell('qsv')}" if "qsv" in results else "")
-    verdict = f"{fastest / ours:.1f}x" + " (short)" * (fastest / ours < job.goal) if fastest else ""
-    goal = f"{job.goal}x" if fastest else ""
-    cells = (job.name, data, cell("balance"), cell("pandas"), tuned, verdict, goal)
+    data = job.data.removeprefix("real/") + (" piped" if job.piped else "")
+    data += f" to {job.output[1:]}" if job.output else ""
+    cells = [job.name, data, cell("balance"), cell("pandas"), "", ""]
+    if peers := [name for name in results if name != "balance"]:
+        fastest = min(peers, key=lambda name: results[name][0])
+        lead = results[fastest][0] / results["balance"][0]
+        cells[4:] = f"{cell(fastest)} ({fastest})", f"{lead:.1f}x"
     return f"| {' | '.join(cells)} |"
 
 
@@ -135,18 +119,18 @@ def main():
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
     parser.add_argument("--only", default="", help="a pattern for 'JOB DATA'")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--peers", default="", help="a pattern for those to run, such as lean")
     options = parser.parse_args()
     WORK.mkdir(exist_ok=True)
     for group in options.groups or GROUPS:
-        print(f"\n### {group}\n\n| job | data | balance | usual | tuned | against fastest | goal |")
-        print("|---|---|--:|--:|--:|--:|--:|")
+        print(f"\n### {group}\n\n| job | data | balance | pandas | fastest peer | lead |")
+        print("|---|---|--:|--:|--:|--:|")
         for job in GROUPS[group]:
             if (
                 re.search(options.only, f"{job.name} {job.data}")
                 and (path := input_for(job)).exists()
             ):
-                print(row(job, run(job, path, options.repeats, not options.no_peers)), flush=True)
+                print(row(job, run(job, path, options.repeats, options.peers)), flush=True)
 
 
 if __name__ == "__main__":

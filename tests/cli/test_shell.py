@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -156,6 +157,29 @@ def test_help_shows_an_example_before_the_options(command):
     assert 0 < shown.index(f"  balance {command}") < shown.index("Options:")
 
 
+def test_help_names_the_shared_options_and_help_all_explains_them():
+    brief, full = (balance(f"evaluate --{flag}").out for flag in ("help", "help-all"))
+    assert set(re.findall(r"--[a-z-]+", full)) - set(re.findall(r"--[a-z-]+", brief)) <= {
+        "--no-units-row",
+        "--no-totals-row",
+    }
+    assert "Lines above the header" in full and "Lines above" not in brief
+    assert len(brief.splitlines()) < 65
+
+
+@pytest.mark.parametrize(
+    "option, due",
+    [
+        ("--seed x", "a whole number"),
+        ("--seed 1.5", "a whole number"),
+        ("-k 0", "at least 1 and at most 1,000"),
+        ("--method x", "one of smote, borderline-1"),
+    ],
+)
+def test_a_wrong_value_is_a_usage_error_that_says_what_is_due(option, due):
+    fails(f"smote in.csv {TRUSTED} -o out.csv {option}", due, code=2)
+
+
 def test_version_and_completion():
     assert balance("--version").out == f"balance {__version__}\n"
     typed = {
@@ -195,4 +219,4 @@ def test_commands_that_fit_no_model_import_neither_pandas_nor_scikit_learn(line)
     write("in.parquet", mixed(100, 20))
     write("in.jsonl", mixed(100, 20))
     loaded = imported(line)
-    assert "pyarrow" in loaded and not loaded & {"pandas", "sklearn"}
+    assert "pyarrow" in loaded and not loaded & {"pandas", "sklearn", "pydantic"}

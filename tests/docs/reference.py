@@ -1,28 +1,41 @@
 """Prints docs/commands.md from `--help`. `make docs` runs it."""
 
 import os
+import re
 from unittest import mock
 
 from balance_cli.cli.main import COMMANDS
 from tests.support import balance
 
-SHARED = ("Column roles:", "Reading:")
+INTRO = """# Commands
+
+This page is `balance COMMAND --help`, and then the options that it only names.
+`--help-all` explains those too, and `make docs` rewrites the page.
+"""
 
 
-def sections(command):
+def sections(line):
     with mock.patch.dict(os.environ, COLUMNS="100"):
-        return balance(f"{command} --help").out.strip().split("\n\n")
+        return balance(line).out.strip().split("\n\n")
+
+
+def escaped(text):
+    return text.replace("\\", "\\\\").replace("|", "\\|")
 
 
 def reference():
-    def block(title, parts):
-        return f"## {title}\n\n```text\n" + "\n\n".join(parts) + "\n```\n"
-
-    helps = {command: sections(command) for command in COMMANDS}
-    shared = [part for part in helps["split"] if part.startswith(SHARED)]
-    blocks = [block(name, [p for p in parts if p not in shared]) for name, parts in helps.items()]
-    title = "# Commands\n\nThis page is `balance COMMAND --help`; `make docs` rewrites it.\n"
-    return "\n".join([title, *blocks, block("Every command", shared)])
+    pages, shared = [INTRO], {}
+    for command in COMMANDS:
+        brief = sections(f"{command} --help")
+        pages.append(f"## {command}\n\n```text\n" + "\n\n".join(brief) + "\n```\n")
+        for section in (s for s in sections(f"{command} --help-all") if s not in brief):
+            title, *rows = re.split(r"\n  (?=-)", section)
+            for usage, text in (re.split(r"\s{2,}", row, maxsplit=1) for row in rows):
+                shared.setdefault(title.rstrip(":"), {})[usage] = " ".join(text.split())
+    for title, rows in shared.items():
+        lines = [f"| `{usage}` | {escaped(text)} |" for usage, text in rows.items()]
+        pages.append("\n".join([f"## {title}\n", "| option | |", "|---|---|", *lines, ""]))
+    return "\n".join(pages)
 
 
 if __name__ == "__main__":
