@@ -245,7 +245,7 @@ class Recipe:
 @dataclass(frozen=True, kw_only=True)
 class Resampling(Recipe, Common):
     assume_train: bool = switch(MAIN, "--assume-train", "The input was split elsewhere: trust it.")
-    shuffle: bool = switch(MAIN, "--shuffle", "Shuffle the output, which holds it in memory.")
+    shuffle: bool = switch(MAIN, "--shuffle", "Write the rows in random order.")
     add_weights: str | None = option(
         MAIN, "--add-weights COL", "Append weights that restore each class's true size."
     )

@@ -71,6 +71,7 @@ def main() -> None:
         os.environ[f"{library}_THREADS"] = "1"
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning stalls a busy machine
     gc.set_threshold(200_000)  # importing NumPy and Arrow makes many objects and no garbage
+    bytes(30 << 20)  # having freed this, glibc reuses smaller blocks and asks for no fresh pages
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace", newline="\n")  # type: ignore[union-attr]

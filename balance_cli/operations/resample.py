@@ -135,7 +135,7 @@ def _check_options(recipe: Recipe, asked: Resampling) -> None:
     parse_ratio(recipe.ratio)
     if asked.shuffle:
         remedy = "Drop --shuffle or --scheduler."
-        workers.refuse_on_cluster("--shuffle", "it holds every row in one place", remedy)
+        workers.refuse_on_cluster("--shuffle", "it gathers every row in one place", remedy)
     if catalog.METHODS[recipe.method].fits_model:
         remedy = "Drop --scheduler, or choose another --method."
         workers.refuse_on_cluster(recipe.method, "it fits one model to all rows", remedy)

@@ -1,6 +1,7 @@
 """Write plans: stream the kept rows of every output in one pass, then add the new ones."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,10 +13,11 @@ from balance_cli.output.new_rows import Blends, Copies, Gatherer, Output
 from balance_cli.output.shuffling import Shuffler
 from balance_cli.output.sinks import Form, Prepare, form_for, format_for, open_sink
 from balance_cli.output.staging import Staging
-from balance_cli.output.typed import TypedForm
+from balance_cli.output.typed import TypedForm, WrongGuessError
 from balance_cli.runtime.workers import each, on_cluster
 from balance_cli.sampling.arrays import blocks
 from balance_cli.sampling.plan import Plan
+from balance_cli.tables import storage
 from balance_cli.tables.table import Selection, Source, Table
 
 BATCH_CELLS = 500_000
@@ -41,15 +43,30 @@ def write_outputs(
 
     `codes` are columns that the user has said are no numbers, however they look.
     """
+    # Rows in a pipe cannot be taken back, and new rows need the types of all their parents.
+    if not any(
+        storage.is_stream(path) or storage.is_remote(path) or o.encoding for path, o in outputs
+    ):
+        with suppress(WrongGuessError), area.attempt():
+            return _write(source, outputs, area, codes, may_guess=True)
+    return _write(source, outputs, area, codes, may_guess=False)
+
+
+def _write(
+    source: Table,
+    outputs: Sequence[tuple[str, Output]],
+    area: Staging,
+    codes: Collection[str],
+    may_guess: bool,
+) -> list[str]:
     sinks, taps, additions = [], [], []
     for path, output in outputs:
         format = format_for(path, source.source, area.stream_format)
-        form = form_for(
-            path, format, source, output.labels.column if output.labels else None, codes
-        )
+        target = output.labels.column if output.labels else None
+        form = form_for(path, format, source, target, codes, may_guess)
         sink = open_sink(path, format, widened(form, output.appended), area)
         if output.order is not None:
-            sink = Shuffler(sink, output.order)
+            sink = Shuffler(sink, output.order, area.scratch)
         sinks.append(sink)
         kept = output.table.subset(output.plan.keep)
         prepare = partial(_prepare, appender(form, output.appended), sink.prepare)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -68,11 +68,16 @@ class JsonForm:
                 cells[at] = texts(json.dumps(row.get(self.paths[columns[at]])) for row in rows)
         return pa.Table.from_arrays(cells, list(map(str, columns)))
 
+    def spelling(self, column: Column) -> Hashable:
+        return self.typed.spelling(column), self._is_loose(column)
+
+    def _is_loose(self, column: Column) -> bool:
+        return self.paths[self.typed.schema.get_field_index(column.name)] in self.loose
+
     def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
         kind, cells = self.typed.schema.field(column.name).type, spell_numbers(column, ticks)
         if is_text(getattr(kind, "value_type", kind)):
-            is_loose = self.paths[self.typed.schema.get_field_index(column.name)] in self.loose
-            return cells if is_loose else _quoted(cells)
+            return cells if self._is_loose(column) else _quoted(cells)
         return (
             _with_point(cells)
             if pa.types.is_floating(kind) and not column.profile.precision

@@ -1,8 +1,10 @@
 """The rows that a plan adds, made a batch at a time from parents held in memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,7 @@ import pyarrow.compute as pc
 from balance_cli.output.appending import Appended
 from balance_cli.output.sinks import Form
 from balance_cli.output.text import NumberStyle, TextForm
-from balance_cli.sampling.arrays import Floats, Rows, every_row
+from balance_cli.sampling.arrays import Floats, Rows, blocks, every_row
 from balance_cli.sampling.features import Features
 from balance_cli.sampling.plan import Plan
 from balance_cli.sampling.synthesis import Parents, among_parents, nearer_parent, new_cells
@@ -19,6 +21,7 @@ from balance_cli.schema.encoding import Encoding
 from balance_cli.schema.labels import Labels
 from balance_cli.schema.roles import Column
 from balance_cli.tables.arrow import Held, from_numpy
+from balance_cli.tables.cells import JOINED_CELLS
 from balance_cli.tables.table import Selection, Table
 
 STYLE_EXAMPLES = 30
@@ -45,38 +48,49 @@ class Copies:
         return self.held.take(plan.source)
 
 
+class Number(NamedTuple):
+    place: int  # in the table
+    among_numbers: int
+    column: Column
+    style: NumberStyle
+
+
 @dataclass(frozen=True)
 class Blends:
-    """Each dictionary is keyed by a column's place in the table."""
+    """Numbers that are spelled `alike` are made together. Dictionaries go by a column's place."""
 
     form: Form
     width: int
     parents: Parents
-    numeric: dict[int, tuple[int, Column, NumberStyle]]  # with its place among the numbers
+    alike: list[list[Number]]
     levels: dict[int, int]  # its place among the levels
     copied: dict[int, int]  # its place among the held cells
     held: Held
 
     def make(self, plan: Plan, first: int) -> pa.Table:
         numbers, voted = new_cells(self.parents, plan, first + np.arange(len(plan.source)))
-        numbers, nearer = numbers.T, nearer_parent(plan)
-        cells = []
-        for column in range(self.width):
-            if column in self.numeric:
-                cells.append(self._numbers(column, numbers, nearer))
-            else:
-                donors = voted.get(self.levels.get(column, -1), nearer)
-                cells.append(self.held.cells(self.copied[column], donors))
-        return self.form.assemble(cells)
+        numbers, nearer, count = numbers.T, nearer_parent(plan), len(plan.source)
+        cells: dict[int, pa.Array] = {}
+        for alike in self.alike:
+            for block in blocks(len(alike), JOINED_CELLS // count + 1):
+                group = alike[block]
+                ticks = numbers[[number.among_numbers for number in group]]
+                cells |= self._spelled(group, ticks, nearer)
+        for column in self.copied.keys() - cells.keys():
+            donors = voted.get(self.levels.get(column, -1), nearer)
+            cells[column] = self.held.cells(self.copied[column], donors)
+        return self.form.assemble([cells[column] for column in range(self.width)])
 
-    def _numbers(self, column: int, numbers: Floats, nearer: Rows) -> pa.Array:
-        place, described, style = self.numeric[column]
-        ticks = numbers[place]
-        if column not in self.copied or not (blank := np.isnan(ticks)).any():
-            return self.form.numbers(described, ticks, style)
-        # A blank or an infinity is copied, so that it keeps the file's own spelling.
-        spelled = self.form.numbers(described, np.where(blank, 0, ticks), style)
-        return pc.if_else(from_numpy(blank), self.held.cells(self.copied[column], nearer), spelled)
+    def _spelled(self, group: list[Number], ticks: Floats, nearer: Rows) -> dict[int, pa.Array]:
+        ticks[blank := np.isnan(ticks)] = 0
+        joined, cells = self.form.numbers(group[0].column, ticks.ravel(), group[0].style), {}
+        for at, (place, *_) in enumerate(group):
+            cells[place] = joined.slice(at * len(nearer), len(nearer))
+            if place in self.copied and blank[at].any():
+                # A blank or an infinity is copied, so that it keeps the file's own spelling.
+                own = self.held.cells(self.copied[place], nearer)
+                cells[place] = pc.if_else(from_numpy(blank[at]), own, cells[place])
+        return cells
 
 
 class Gatherer:
@@ -108,11 +122,15 @@ class Gatherer:
         index = {name: place for place, name in enumerate(self.table.columns)}
         numbers, levels = self.encoding.numbers, self.encoding.levels
         styles = _styles(self.table, self.form, [index[column.name] for column in numbers])
+        alike = defaultdict(list)
+        for at, (column, style) in enumerate(zip(numbers, styles, strict=True)):
+            number = Number(index[column.name], at, column, style)
+            alike[self.form.spelling(column), style].append(number)
         return Blends(
             self.form,
             len(index),
             Parents.of(self.features(), self.labels, self.plan),
-            numeric={index[c.name]: (at, c, styles[at]) for at, c in enumerate(numbers)},
+            alike=list(alike.values()),
             levels={index[c.name]: at for at, c in enumerate(levels)},
             copied={column: place for place, column in enumerate(self.copied)},
             held=held,
@@ -128,7 +146,6 @@ def _styles(table: Table, form: Form, columns: list[int]) -> list[NumberStyle]:
     if not (columns and isinstance(form, TextForm) and form.verbatim):
         return [NumberStyle()] * len(columns)
     first = table.subset(every_row(min(len(table), STYLE_EXAMPLES)))
-    examples = pa.concat_tables(
-        form.cells(part, columns) for part in first.selections(table.columns)
-    )
+    parts = first.selections(table.columns)
+    examples = pa.concat_tables(form.cells(part, columns) for part in parts)
     return [form.style(cells.to_pylist()) for cells in examples.columns]

@@ -72,19 +72,22 @@ def format_for(path: str, source: Source | None, of_streams: str | None = None) 
 
 
 def form_for(
-    path: str, format: str, whole_table: Table, target: str | None, codes: Collection[str] = ()
+    path: str,
+    format: str,
+    whole_table: Table,
+    target: str | None,
+    codes: Collection[str] = (),
+    may_guess: bool = False,
 ) -> Form:
     source = whole_table.source
+    typed = partial(TypedForm.of, whole_table, target, codes, may_guess=may_guess)
     if format in ("csv", "jsonl"):
         source.writer_options(as_parquet=False)
     if format == "csv":
         return TextForm.of(source, storage.suffixes(path).format.lower())
     if format == "jsonl":
-        return JsonForm.of(
-            source,
-            TypedForm.of(whole_table, target, codes) if source.layout else TypedForm(source.schema),
-        )
-    form, codec = TypedForm.of(whole_table, target, codes), storage.codec_of(path)
+        return JsonForm.of(source, typed() if source.layout else TypedForm(source.schema))
+    form, codec = typed(), storage.codec_of(path)
     # As pandas names them: x.parquet.gz is gzip inside.
     return replace(form, options=form.options | {"compression": codec}) if codec else form
 

@@ -3,11 +3,12 @@
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import IO, Any
 
 from xxhash import xxh3_128
 
@@ -57,6 +58,7 @@ class Staging:
     used_stream: bool = False
     _open: list[Any] = field(default_factory=list)
     _renames: list[tuple[Turn, str, str]] = field(default_factory=list)
+    _abandoned: list[tuple[Turn, str, str]] = field(default_factory=list)
     _steps: list[tuple[Turn, str, buckets.Upload | None]] = field(default_factory=list)  # in S3
     _bucket_folders: list[str] = field(default_factory=list)
     _old: dict[str, buckets.Upload] | None = None
@@ -101,6 +103,10 @@ class Staging:
         path = f"{folder}/{name}"
         return self.file(path) if storage.is_remote(path) else HashedFile(path, self._created(path))
 
+    def scratch(self) -> IO[bytes]:
+        self._open.append(tempfile.TemporaryFile())  # noqa: SIM115
+        return self._open[-1]
+
     def _created(self, path: str) -> Any:
         self._open.append(open(path, "wb"))  # noqa: SIM115
         return self._open[-1]
@@ -112,6 +118,17 @@ class Staging:
         temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
         self._renames.append((turn, temporary, final))
         return temporary
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """If the block fails, the local files that it staged will never be published."""
+        earlier = len(self._renames)
+        try:
+            yield
+        except Exception:
+            self._abandoned += self._renames[earlier:]
+            del self._renames[earlier:]
+            raise
 
     def prepare(self) -> None:
         """The slow part of publishing, which changes nothing yet."""
@@ -142,7 +159,7 @@ class Staging:
         for stream in self._open:
             with suppress(OSError):
                 stream.close()  # Windows removes no open file
-        for _, temporary, _ in self._renames:
+        for _, temporary, _ in self._renames + self._abandoned:
             with suppress(OSError):
                 (shutil.rmtree if os.path.isdir(temporary) else os.remove)(temporary)
         uploads = [upload for _, _, upload in self._steps if upload] + [*(self._old or {}).values()]

@@ -1,8 +1,10 @@
 """Rows on their way to CSV. From CSV with the same separator, they are the source's own bytes."""
 
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -39,6 +41,13 @@ class NumberStyle(NamedTuple):
     before: str = ""
     after: str = ""
     decimals: int = 0  # shown even where they are zeros
+
+
+def spelling_of(column: Column) -> Hashable:
+    """All that `spell_numbers` asks of a column."""
+    profile = column.profile
+    digits = int(math.log10(max(-profile.low, profile.high, 1)))
+    return profile.precision, profile.single_precision, ticks_per_unit(column), digits
 
 
 def spell_numbers(column: Column, ticks: Floats, least_decimals: int = 0) -> pa.Array:
@@ -163,6 +172,10 @@ class TextForm:
         shown = {len(m[3]) if m[2] == self.decimal else 0 for m in found}
         return NumberStyle(before, after, shown.pop() if len(shown) == 1 else 0)
 
+    def spelling(self, column: Column) -> Hashable:
+        """Equal for columns whose `numbers` may be made together."""
+        return spelling_of(column)
+
     def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
         cells = spell_numbers(column, ticks, style.decimals)
         if self.decimal != ".":
@@ -176,6 +189,24 @@ class TextForm:
 
     def assemble(self, cells: list[pa.Array]) -> pa.Table:
         end = (self.dialect.sep if self.trailing_sep else "") + self.dialect.newline
+        if end == "\n" and len(cells) > 2:
+            with suppress(pa.ArrowInvalid):  # some cell has quotes
+                return pa.Table.from_arrays([_unquoted_lines(cells, self.dialect.sep)], ["line"])
         last = pc.binary_join_element_wise(cells[-1], text(end), text(""))
         lines = pc.binary_join_element_wise(*cells[:-1], last, text(self.dialect.sep))
         return pa.Table.from_arrays([lines], ["line"])
+
+
+def _unquoted_lines(cells: list[pa.Array], sep: str) -> pa.Array:
+    """Arrow's writer joins cells several times faster than its kernel does."""
+    from pyarrow import csv
+
+    offsets = np.arange(len(cells[0]) + 1, dtype=np.int32) * len(cells)
+    for column in cells:
+        offsets += raw_text(column)[1]
+    data = pa.allocate_buffer(int(offsets[-1]))
+    options = csv.WriteOptions(include_header=False, delimiter=sep, quoting_style="none")
+    csv.write_csv(
+        pa.Table.from_arrays(cells, [""] * len(cells)), pa.FixedSizeBufferWriter(data), options
+    )
+    return over_bytes(data, offsets)

@@ -1,22 +1,26 @@
 """Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from balance_cli.output.text import NumberStyle, spell_numbers
+from balance_cli.output.text import NumberStyle, spell_numbers, spelling_of
 from balance_cli.runtime.remarks import quoted, warn
 from balance_cli.sampling.arrays import Floats
 from balance_cli.schema.encoding import ticks_per_unit
 from balance_cli.schema.profile import Profile, profiles
-from balance_cli.schema.roles import Column
+from balance_cli.schema.roles import Column, sample_of
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, whole
-from balance_cli.tables.cells import read_cells
+from balance_cli.tables.cells import MAX_EXACT, Cells, read_cells
 from balance_cli.tables.table import Selection, Table
+
+
+class WrongGuessError(Exception):
+    """A later cell does not fit the type that the first rows suggested."""
 
 
 @dataclass(frozen=True)
@@ -24,21 +28,34 @@ class TypedForm:
     schema: pa.Schema
     csv_reading: Reading | None = None
     options: dict[str, Any] = field(default_factory=dict)  # for Parquet's writer
+    guessed: Collection[str] = ()  # columns whose type comes from the first rows
 
     @staticmethod
     def of(
-        table: Table, target: str | None, codes: Collection[str], columns: Sequence[str] = ()
+        table: Table,
+        target: str | None,
+        codes: Collection[str],
+        columns: Sequence[str] = (),
+        may_guess: bool = False,
     ) -> "TypedForm":
-        source = table.source
+        """A guess spares a pass over the numbers; `cells` raises WrongGuessError if it fails."""
+        source, names = table.source, columns or table.columns
         if not source.layout:
             return TypedForm(source.schema, options=source.writer_options(as_parquet=True))
-        found = profiles(table, columns or table.columns)
-        kinds = {name: _type_for(name, profile) for name, profile in found.items()}
+        unread = [name for name in names if name not in table.profiles]
+        first = profiles(sample_of(table), unread) if may_guess else {}
+        guessed = {
+            name: own
+            for name, own in first.items()
+            if own.present and not own.words and name not in codes
+        }
+        found = guessed | profiles(table, [name for name in names if name not in guessed])
+        kinds = {name: _type_for(name, found[name]) for name in names}
         # As numbers, 2019.10 would become January, and version 1.10 would become 1.1.
         kinds |= {name: pa.string() for name in codes if kinds.get(name) == pa.float64()}
         if target and source.reading.exact_labels:
             kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
-        return TypedForm(pa.schema(kinds), source.reading)
+        return TypedForm(pa.schema(kinds), source.reading, guessed=set(guessed))
 
     def rows(self, part: Selection) -> pa.Table:
         return self.assemble(self.cells(part, range(len(self.schema))).columns)
@@ -46,12 +63,26 @@ class TypedForm:
     def cells(self, part: Selection, columns: Sequence[int]) -> pa.Table:
         fields = [self.schema.field(index) for index in columns]
         table = part.read([f.name for f in fields])
-        if (reading := self.csv_reading) is None:
+        if self.csv_reading is None:
             return table
-        cells = [
-            _typed(whole(c), f.type, reading) for c, f in zip(table.columns, fields, strict=True)
-        ]
-        return pa.Table.from_arrays(cells, table.column_names)
+        cells = map(self._typed, fields, map(whole, table.columns))
+        return pa.Table.from_arrays(list(cells), table.column_names)
+
+    def _typed(self, field: pa.Field, column: pa.Array) -> pa.Array:
+        assert self.csv_reading
+        if field.type == pa.string():
+            data, offsets = raw_text(column)
+            return over_bytes(data, offsets, valid=np.diff(offsets) > 0)
+        cells = read_cells(column, self.csv_reading)
+        fits = not cells.words and (field.type != pa.int64() or _are_whole(cells))
+        if field.name in self.guessed and not fits:
+            raise WrongGuessError
+        numbers = from_numpy(cells.numbers, valid=~np.isnan(cells.numbers))
+        return numbers if field.type == pa.float64() else numbers.cast(field.type, safe=False)
+
+    def spelling(self, column: Column) -> Hashable:
+        kind = self.schema.field(column.name).type  # a category has levels of its own
+        return column.name if pa.types.is_dictionary(kind) else (spelling_of(column), str(kind))
 
     def numbers(self, column: Column, ticks: Floats, style: NumberStyle) -> pa.Array:
         kind = self.schema.field(column.name).type
@@ -81,10 +112,8 @@ def _type_for(name: str, profile: Profile) -> pa.DataType:
     return pa.string()
 
 
-def _typed(column: pa.Array, kind: pa.DataType, reading: Reading) -> pa.Array:
-    if kind == pa.string():
-        data, offsets = raw_text(column)
-        return over_bytes(data, offsets, valid=np.diff(offsets) > 0)
-    numbers = read_cells(column, reading).numbers
-    cells = from_numpy(numbers, valid=~np.isnan(numbers))
-    return cells if kind == pa.float64() else cells.cast(kind, safe=False)
+def _are_whole(cells: Cells) -> bool:
+    numbers = cells.numbers[~np.isnan(cells.numbers)]
+    return not cells.pointed and bool(
+        ((numbers == np.rint(numbers)) & (abs(numbers) < MAX_EXACT)).all()
+    )

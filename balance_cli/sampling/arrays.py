@@ -56,11 +56,17 @@ def rank_in_run(ordered: NDArray[Any]) -> Rows:
 
 def among(keys: Keys, others: Keys) -> Mask:
     """`np.isin`, several times faster for hashes."""
-    others, order, found = np.sort(others), np.argsort(keys), np.zeros(len(keys), bool)
-    if len(others):
-        ordered = keys[order]
-        found[order] = others[np.searchsorted(others, ordered).clip(max=len(others) - 1)] == ordered
+    found, size = np.zeros(len(keys), bool), 1 << min(16 * len(others), 4_000_000).bit_length()
+    is_taken = np.zeros(size, bool)  # by the last bits, which rule most keys out
+    is_taken[_last_bits(others, size)] = True
+    rows = np.flatnonzero(is_taken.take(_last_bits(keys, size)))
+    others, rows = np.sort(others), rows[np.argsort(keys[rows])]
+    found[rows] = others.take(np.searchsorted(others, keys[rows]), mode="clip") == keys[rows]
     return found
+
+
+def _last_bits(keys: Keys, size: int) -> Rows:
+    return keys.astype(np.int64) & (size - 1)
 
 
 def repeated(keys: Keys) -> Rows:

@@ -20,7 +20,7 @@ from balance_cli.schema.profile import MAX_SPELLINGS
 from balance_cli.schema.roles import Column
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import as_text, from_numpy, texts, whole
-from balance_cli.tables.cells import read_cells
+from balance_cli.tables.cells import read_cells, read_columns
 from balance_cli.tables.table import Selection, Table
 
 WORKING_COPIES = 3  # the features, a search's own matrix, and what a method makes of them
@@ -124,18 +124,18 @@ def _note_merged_spellings(levels: list[Column], reading: Reading) -> None:
 def read_ticks(encoding: Encoding, reading: Reading, part: pa.Table) -> Floats:
     """The part's first columns, which are the encoding's numbers, as rows of ticks."""
     ticks = np.empty((len(encoding.numbers), part.num_rows))
-    for index, column in enumerate(encoding.numbers):
-        cells = read_cells(part.column(index), reading)
-        if cells.words and (stray := np.isnan(cells.numbers) & (cells.words.of_row >= 0)).any():
+    for places, cells in read_columns(part.select(range(len(ticks))), reading):
+        if cells.words and (stray := np.isnan(cells.numbers[0]) & (cells.words.of_row >= 0)).any():
+            name = quoted(encoding.numbers[places[0]].name)
             word = quoted(cells.words.spelled[cells.words.of_row[stray.argmax()]].as_py())
             raise InputError(
-                f"column {quoted(column.name)} holds numbers for training, but {word} to score.",
+                f"column {name} holds numbers for training, but {word} to score.",
                 f"If that means missing, pass --na {word}; or mend it, or --ignore the column.",
             )
         with np.errstate(all="ignore"):  # whatever overflows is blanked below
-            np.multiply(cells.numbers, encoding.ticks_per_unit[index], ticks[index], dtype=float)
-            if encoding.rounded[index]:
-                np.rint(ticks[index], out=ticks[index])
+            own = np.multiply(cells.numbers, encoding.ticks_per_unit[places, None], dtype=float)
+        is_rounded = encoding.rounded[places, None]
+        ticks[places] = np.rint(own, out=own, where=True if is_rounded.all() else is_rounded)
     ticks[np.isinf(ticks)] = np.nan
     return ticks.T
 

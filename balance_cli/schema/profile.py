@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from balance_cli.sampling.arrays import Floats
+from balance_cli.sampling.arrays import Counts, Floats, Mask
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import is_text, to_numpy
-from balance_cli.tables.cells import Cells, Words, matches, read_cells
+from balance_cli.tables.arrow import as_text, is_text, raw_text, whole
+from balance_cli.tables.cells import BOOLEANS, Cells, Words, matches, one_of, read_columns
 from balance_cli.tables.table import Table
 
 MAX_SPELLINGS = 300
 OPENING = 200
+FEW_COLUMNS, MANY_ROWS = 20, 50_000
 MAX_DECIMALS = 22  # the last power of ten that a float holds exactly
 _POWERS = 10.0 ** np.arange(MAX_DECIMALS + 1)
 
@@ -130,60 +133,87 @@ def is_scalar(kind: pa.DataType) -> bool:
     return is_text(kind) or any(check(kind) for check in checks)
 
 
+def cells_a_row(table: Table, columns: Sequence[str]) -> int:
+    """For sizing samples. Each word of a text costs as much as a cell, where columns are few."""
+    if len(columns) > FEW_COLUMNS or len(table) <= MANY_ROWS:
+        return len(columns)
+    head = table.head(columns, OPENING).columns
+    prose = (
+        as_text(whole(cells))
+        for cells in head
+        if is_text(getattr(cells.type, "value_type", cells.type))
+    )
+    spaces = sum(np.count_nonzero(raw_text(cells)[0] == ord(" ")) for cells in prose)
+    return len(columns) + int(spaces) // OPENING
+
+
 def _profile_part(reading: Reading, part: pa.Table) -> list[Profile]:
+    kinds = part.schema.types
+    scalar_kinds = set(filter(is_scalar, set(kinds)))
+    scalars = [place for place, kind in enumerate(kinds) if kind in scalar_kinds]
+    found: dict[int, Profile] = {}
     with np.errstate(all="ignore"):
-        return [
-            _profile(read_cells(column, reading))
-            if is_scalar(column.type)
-            else Profile(len(column), column.null_count)
-            for column in part.columns
-        ]
+        for places, cells in read_columns(part.select(scalars), reading):
+            found.update(zip((scalars[at] for at in places), _profiles(cells), strict=True))
+    return [
+        found.get(place) or Profile(part.num_rows, part.column(place).null_count)
+        for place in range(len(kinds))
+    ]
 
 
-def _profile(cells: Cells) -> Profile:
-    profile = Profile(len(cells.numbers), pointed=cells.pointed)
-    values = cells.numbers
-    total = values.sum(dtype=float)
-    if not np.isfinite(total):
-        profile.missing = int(np.count_nonzero(cells.missing()))
-        values = values[np.isfinite(values)]
-    if len(values):
-        # The largest float is a filler in some files, and two of them have no sum.
-        mean = (
-            total / len(values) if np.isfinite(total) else (values / len(values)).sum(dtype=float)
-        )
-        profile.count, profile.mean = len(values), float(mean)
-        profile.low, profile.high = float(values.min()), float(values.max())
-        centred = np.subtract(values, profile.mean, dtype=float)
-        profile.squares = float(centred @ centred)
-        profile.decimals, profile.single_precision = _decimals(values), values.itemsize == 4
-        profile.rising = not profile.decimals and bool((values[1:] > values[:-1]).all())
-        profile.falling = not profile.decimals and bool((values[1:] < values[:-1]).all())
-        profile.opening, profile.few = values[:OPENING].copy(), set(values[:8].tolist())
-        if len(profile.few) < 3:
-            between = values[(values > profile.low) & (values < profile.high)]
-            profile.few = {profile.low, profile.high, *between[:1].tolist()}
+def _profiles(cells: Cells) -> list[Profile]:
+    """Of a matrix with a row for each column."""
+    numbers, rows = cells.numbers, cells.numbers.shape[1]
+    pointed = np.broadcast_to(cells.pointed, len(numbers)).tolist()
+    found = [Profile(rows, pointed=own) for own in pointed]
+    is_full = np.isfinite(numbers.sum(1, dtype=float))
+    if is_full.any():
+        _add_numbers([*compress(found, is_full)], numbers if is_full.all() else numbers[is_full])
+    for at in np.flatnonzero(~is_full):
+        found[at].missing = int(np.count_nonzero(cells._replace(numbers=numbers[at]).missing()))
+        if len(finite := numbers[at][np.isfinite(numbers[at])]):
+            _add_numbers([found[at]], finite[None])
     if cells.words:
-        _add_words(profile, cells.words)
-    return profile
+        _add_words(found[0], cells.words)
+    return found
 
 
-def _decimals(values: Floats) -> int:
-    def survives(values: Floats, power: Floats) -> Floats:
-        rounded = np.multiply(values, power, dtype=float)
-        np.rint(rounded, out=rounded)
-        rounded /= power
-        return rounded.astype(values.dtype, copy=False) == values
+def _add_numbers(found: list[Profile], values: Floats) -> None:
+    count, means = values.shape[1], values.mean(1, dtype=float)
+    if not np.isfinite(means).all():  # the largest float is a filler in some files
+        means = (values / count).sum(1, dtype=float)
+    centred = np.subtract(values, means[:, None], dtype=float)
+    facts = (means, np.vecdot(centred, centred), values.min(1), values.max(1), _decimals(values))
+    for profile, own, *figures in zip(found, values, *(f.tolist() for f in facts), strict=True):
+        profile.mean, profile.squares, profile.low, profile.high, profile.decimals = figures
+        profile.count, profile.single_precision = count, values.itemsize == 4
+        profile.rising = not profile.decimals and bool((own[1:] > own[:-1]).all())
+        profile.falling = not profile.decimals and bool((own[1:] < own[:-1]).all())
+        profile.opening, profile.few = own[:OPENING].copy(), set(own[:8].tolist())
+        if len(profile.few) < 3:
+            between = own[(own > profile.low) & (own < profile.high)]
+            profile.few = {profile.low, profile.high, *between[:1].tolist()}
 
-    decimals = -1
-    while len(values):  # guess from a few, then look again at those that the guess fails
-        enough = survives(values[:16, None], _POWERS[decimals + 1 :]).all(0)
-        if not enough.any():
-            return MAX_DECIMALS + 1
-        decimals += 1 + int(enough.argmax())
-        fits = survives(values, _POWERS[decimals])
-        values = values[:0] if fits.all() else values[~fits]
+
+def _decimals(values: Floats) -> Counts:
+    """For each row of the matrix: a guess from a few, and then from those that the guess fails."""
+    enough: Any = _survives(values[:, :16, None], _POWERS).all(1)
+    decimals = np.where(enough.any(1), enough.argmax(1), MAX_DECIMALS + 1)
+    fits = _survives(values, _POWERS.take(decimals, mode="clip")[:, None])
+    for at in np.flatnonzero(~fits.all(1) & (decimals <= MAX_DECIMALS)):
+        others = values[at][~fits[at]]
+        while len(others) and decimals[at] <= MAX_DECIMALS:
+            enough = _survives(others[:16, None], _POWERS[decimals[at] + 1 :]).all(0)
+            decimals[at] += 1 + np.append(enough, True).argmax()
+            others = others[~_survives(others, _POWERS.take(decimals[at], mode="clip"))]
     return decimals
+
+
+def _survives(values: Floats, power: Floats) -> Mask:
+    rounded = np.multiply(values, power, dtype=float)
+    np.rint(rounded, out=rounded)
+    rounded /= power
+    return np.asarray(rounded.astype(values.dtype, copy=False) == values)
 
 
 def _add_words(profile: Profile, words: Words) -> None:
@@ -191,9 +221,12 @@ def _add_words(profile: Profile, words: Words) -> None:
     row = int((words.of_row >= 0).argmax())
     profile.words = int(uses.sum())
     profile.first_word = (row, words.spelled[words.of_row[row]].as_py())
-    profile.spellings = set(words.spelled.slice(0, MAX_SPELLINGS + 1).to_pylist())
-    profile.spaces = int(uses @ to_numpy(pc.count_substring(words.folded, " "), np.int64))
-    profile.shapes["boolean"] = int(uses[matches(words.folded, "(?i:true|false)")].sum())
-    if (has_digit := matches(words.folded, r".*\d.*")).any():
+    spellings = pc.unique(words.spelled.slice(0, 2 * MAX_SPELLINGS))
+    spellings = spellings if len(spellings) > MAX_SPELLINGS else pc.unique(words.spelled)
+    profile.spellings = set(spellings.slice(0, MAX_SPELLINGS + 1).to_pylist())
+    data, offsets = raw_text(words.folded)  # no word is empty
+    profile.spaces = int(uses @ np.add.reduceat(data == ord(" "), offsets[:-1], dtype=np.int32))
+    profile.shapes["boolean"] = int(uses[one_of(pc.ascii_lower(words.folded), [*BOOLEANS])].sum())
+    if (has_digit := np.logical_or.reduceat(data - ord("0") < 10, offsets[:-1])).any():
         for shape, pattern in SHAPES.items():
             profile.shapes[shape] = int(uses[has_digit & matches(words.folded, pattern)].sum())

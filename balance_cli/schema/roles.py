@@ -12,7 +12,10 @@ from balance_cli.sampling.arrays import every_row, repeated
 from balance_cli.schema import assigning, naming
 from balance_cli.schema.assigning import Assignment, Role
 from balance_cli.schema.identity import count_distinct, quick_keys
-from balance_cli.schema.profile import Profile, is_scalar, profiles
+from balance_cli.schema.profile import MAX_SPELLINGS, Profile, cells_a_row, is_scalar, profiles
+from balance_cli.settings import Reading
+from balance_cli.tables.arrow import texts
+from balance_cli.tables.cells import read_cells
 from balance_cli.tables.table import Table
 
 SAMPLE_CELLS = 100_000
@@ -29,7 +32,7 @@ class Column:
 
 
 def sample_of(table: Table) -> Table:
-    size = max(SAMPLE_CELLS // len(table.source.schema), MIN_SAMPLE_ROWS)
+    size = max(SAMPLE_CELLS // cells_a_row(table, table.columns), MIN_SAMPLE_ROWS)
     return table.subset(every_row(min(size, MAX_SAMPLE_ROWS, len(table))))
 
 
@@ -76,9 +79,9 @@ def _is_sure(name: str, assignment: Assignment, sample: Profile) -> bool:
 
 def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, Assignment]:
     found, schema = profiles(table, names), table.source.schema
-    levels = count_distinct(
-        table, [name for name in names if assigning.needs_count(name, found[name])]
-    )
+    counted = [name for name in names if assigning.needs_count(name, found[name])]
+    levels = {name: _levels_seen(found[name], table.source.reading) for name in counted}
+    levels |= count_distinct(table, [name for name in counted if not levels[name]])
     roles = {}
     for name, profile in found.items():
         facts = assigning.Facts(
@@ -89,6 +92,13 @@ def _assign(table: Table, names: Sequence[str], origin_rows: int) -> dict[str, A
             Assignment("id", "the file's row names") if is_index else assigning.assign(facts)
         )
     return roles
+
+
+def _levels_seen(profile: Profile, reading: Reading) -> int:
+    """0 unless the profile has kept every spelling."""
+    if profile.words < profile.present or len(profile.spellings) > MAX_SPELLINGS:
+        return 0
+    return len(set(read_cells(texts(profile.spellings), reading).keys().tolist()))
 
 
 def describe_columns(table: Table, roles: Mapping[str, Assignment]) -> list[Column]:

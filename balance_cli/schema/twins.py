@@ -10,12 +10,11 @@ from balance_cli.sampling.chance import Chance, mix
 from balance_cli.schema import naming
 from balance_cli.schema.assigning import FEW_LEVELS, LONG, Assignment
 from balance_cli.schema.identity import keys_of
-from balance_cli.schema.profile import Profile, profiles
+from balance_cli.schema.profile import Profile, cells_a_row, profiles
 from balance_cli.tables.table import Table
 
 SAMPLE_CELLS = 400_000
 MIN_SAMPLE_ROWS = 1000
-PROBE_ABOVE_ROWS = 50_000
 COARSE_LEVELS = 10
 USUAL_ROW_SHARE = 0.2
 NEAR_MISSES = 3
@@ -51,7 +50,7 @@ def beyond_chance(pool: Table, columns: Sequence[str], sides: Sequence[tuple[Row
     """
     if not any(has_twin.any() for _, has_twin in sides):
         return False
-    size = _sample_rows(pool, columns)
+    size = max(SAMPLE_CELLS // cells_a_row(pool, columns), MIN_SAMPLE_ROWS)
     chosen = np.sort(np.concatenate([Chance(0).pick(rows, size) for rows, _ in sides]))
     sample, key = pool.subset(chosen), partial(keys_of, pool.source.reading)
     parts = sample.map_each([(key, [name]) for name in columns], "Comparing rows")
@@ -70,15 +69,6 @@ def beyond_chance(pool: Table, columns: Sequence[str], sides: Sequence[tuple[Row
             if expected_alone > max(8 * alone + 4 * expected_alone**0.5, len(has_twin) / 10):
                 return True
     return False
-
-
-def _sample_rows(pool: Table, columns: Sequence[str]) -> int:
-    """Each word of a text costs as much as a cell, which matters where there are few columns."""
-    cells = len(columns)
-    if cells <= FEW_LEVELS and len(pool) > PROBE_ABOVE_ROWS:
-        head = profiles(pool.subset(every_row(MIN_SAMPLE_ROWS)), columns)
-        cells += sum(profile.spaces for profile in head.values()) // MIN_SAMPLE_ROWS
-    return max(SAMPLE_CELLS // cells, MIN_SAMPLE_ROWS)
 
 
 def _near_misses(keys: list[Keys]) -> float:

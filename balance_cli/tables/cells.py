@@ -1,14 +1,16 @@
 """The value of a cell, whatever its spelling or format: missing, a number or a word."""
 
 import re
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from balance_cli.sampling.arrays import Codes, Floats, Keys, Mask, Rows
+from balance_cli.sampling.arrays import Codes, Floats, Keys, Mask, Rows, blocks
 from balance_cli.sampling.chance import mix
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import (
@@ -30,8 +32,11 @@ BOOLEANS = ("false", "true")
 MAX_EXACT = 2.0**53  # a float cannot tell larger whole numbers apart
 
 _PLAIN_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)"
-_STARTS_NUMBER = np.zeros(256, bool)
-_STARTS_NUMBER[list(b"0123456789-.")] = True
+JOINED_CELLS = 60_000
+FIRST_CELLS = 1000
+_SIMPLE_OR_BLANK = re.compile(r"(-?(0|[1-9]\d{0,14})?([.,]\d*)?([eE][-+]?\d+)?)?")
+_STARTS_NUMBER, _ENDS_NUMBER = np.zeros((2, 256), bool)
+_STARTS_NUMBER[list(b"0123456789-.")] = _ENDS_NUMBER[list(b"0123456789.,fy")] = True
 
 
 class Words(NamedTuple):
@@ -45,7 +50,7 @@ class Words(NamedTuple):
 class Cells(NamedTuple):
     numbers: Floats  # NaN unless a number. `007` and `true` are words that also have one
     words: Words | None = None
-    pointed: bool = False  # some number is written, or typed, as a fraction
+    pointed: Any = False  # some number is written, or typed, as a fraction; in a matrix, by column
 
     def missing(self) -> Mask:
         blank = np.isnan(self.numbers)
@@ -75,6 +80,42 @@ def read_cells(column: pa.Array | pa.ChunkedArray, reading: Reading) -> Cells:
             numbers=np.where(np.isin(cells.numbers, codes), np.nan, cells.numbers)
         )
     return cells
+
+
+def read_columns(part: pa.Table, reading: Reading) -> Iterator[tuple[list[int], Cells]]:
+    """Each column's cells, by place. Calls cost more than short columns do, so those that hold only
+    numbers and blanks come several at a time, as the rows of one matrix. The others come alone.
+    """
+    columns, alike = list(map(whole, part.columns)), defaultdict(list)
+    for place, column in enumerate(columns):
+        alike[column.type if _opens_with_number(column) else place].append(place)
+    for places in alike.values():
+        for block in blocks(len(places), JOINED_CELLS // max(part.num_rows, 1) + 1):
+            group = places[block]
+            if group[1:] and (cells := _side_by_side([columns[at] for at in group], reading)):
+                yield group, cells
+                continue
+            for place in group:
+                cells = read_cells(columns[place], reading)
+                yield [place], cells._replace(numbers=cells.numbers[None])
+
+
+def _opens_with_number(column: pa.Array) -> bool:
+    if column.type != pa.string():
+        return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
+    return bool(len(column) and _SIMPLE_OR_BLANK.fullmatch(column[0].as_py() or ""))
+
+
+def _side_by_side(columns: list[pa.Array], reading: Reading) -> Cells | None:
+    cells = read_cells(pa.concat_arrays(columns), reading)
+    if cells.words:
+        return None
+    numbers = cells.numbers.reshape(len(columns), -1)
+    pointed = np.full(len(columns), cells.pointed)
+    if cells.pointed and columns[0].type == pa.string():
+        for at in np.flatnonzero(~(numbers[:, :8] % 1 > 0).any(1)):
+            pointed[at] = ord(reading.decimal or ".") in raw_text(columns[at])[0]
+    return Cells(numbers, None, pointed)
 
 
 def _typed_numbers(column: pa.Array) -> Cells | None:
@@ -142,17 +183,20 @@ def _cast(column: pa.Array) -> Floats | None:
 
 def _by_spelling(column: pa.Array, reading: Reading) -> Cells:
     """Judge each distinct spelling once."""
-    encoded = pc.dictionary_encode(column)
-    spelled = encoded.dictionary
+    spelled, spelling = _spellings(column)
     trimmed = pc.utf8_trim_whitespace(spelled)
     is_ascii = raw_text(trimmed)[0].max(initial=0) < 128
     folded = (
         pc.ascii_lower(trimmed) if is_ascii else pc.utf8_lower(pc.utf8_normalize(trimmed, "NFD"))
     )
-    missing = one_of(folded, [*MISSING, *(text.strip().lower() for text in reading.na)])
+    blanks = [*MISSING, *(text.strip().lower() for text in reading.na)]
+    known = place_among(folded, [*blanks, *BOOLEANS])
+    missing = (known >= 0) & (known < len(blanks))
 
     numbers = np.full(len(spelled) + 1, np.nan)  # the last stands for null
-    is_number = matches(folded, _number_pattern(reading.decimal)) & ~missing
+    is_number = _may_be_number(folded) & ~missing
+    if is_number.any():
+        is_number &= matches(folded, _number_pattern(reading.decimal))
     pointed = False
     if is_number.any():
         written = _without_marks(folded.filter(from_numpy(is_number)), reading.decimal)
@@ -161,10 +205,9 @@ def _by_spelling(column: pa.Array, reading: Reading) -> Cells:
         pointed = not digits.all()
         is_code = matches(written, r"0\d+|\+\d{7,}") | (digits & (np.abs(values) >= MAX_EXACT))
         is_number[is_number] = ~is_code
-    for value, word in enumerate(BOOLEANS):
-        numbers[:-1][one_of(folded, [word]) & ~missing] = value
+    is_boolean = known >= len(blanks)
+    numbers[:-1][is_boolean] = known[is_boolean] - len(blanks)
 
-    spelling = to_numpy(encoded.indices, np.int32, -1)
     is_word = ~missing & ~is_number
     if not is_word.any():
         return Cells(numbers[spelling], None, pointed)
@@ -173,6 +216,25 @@ def _by_spelling(column: pa.Array, reading: Reading) -> Cells:
     if not is_word.all():
         forms = [form.filter(from_numpy(is_word)) for form in forms]
     return Cells(numbers[spelling], Words(index[spelling], *forms), pointed)
+
+
+def _spellings(column: pa.Array) -> tuple[pa.Array, Codes]:
+    """And each row's, or -1. Cells that hardly repeat are left as they are."""
+    is_long = len(column) > 4 * FIRST_CELLS and not column.null_count
+    if is_long and len(pc.unique(column.slice(0, FIRST_CELLS))) > 0.95 * FIRST_CELLS:
+        return column, np.arange(len(column), dtype=np.int32)
+    encoded = pc.dictionary_encode(column)
+    return encoded.dictionary, to_numpy(encoded.indices, np.int32, -1)
+
+
+def _may_be_number(folded: pa.Array) -> Mask:
+    """By the last letter, which spares most columns of words the pattern."""
+    data, offsets = raw_text(folded)
+    return (
+        _ENDS_NUMBER.take(data.take(offsets[1:] - 1, mode="clip"))
+        if len(data)
+        else np.zeros(len(folded), bool)
+    )
 
 
 def _number_pattern(decimal: str | None) -> str:
@@ -194,5 +256,14 @@ def matches(words: pa.Array, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(words, f"(?s)^(?:{pattern})$"), bool).copy()
 
 
+def place_among(words: pa.Array, wanted: list[str]) -> Codes:
+    """Of the first that is equal; -1 if none is."""
+    places, lengths = np.full(len(words), -1), np.diff(raw_text(words)[1])
+    if (is_short := lengths <= max(len(word.encode(errors="replace")) for word in wanted)).any():
+        short = words if is_short.all() else words.filter(from_numpy(is_short))
+        places[is_short] = to_numpy(pc.index_in(short, texts(wanted)), np.int32, -1)
+    return places
+
+
 def one_of(words: pa.Array, wanted: list[str]) -> Mask:
-    return to_numpy(pc.is_in(words, texts(wanted)), bool)
+    return place_among(words, wanted) >= 0

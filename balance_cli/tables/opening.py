@@ -172,7 +172,7 @@ def _as_utf8(file: IO[bytes], name: str, encoding: str, stack: ExitStack) -> IO[
 def _spool(stream: IO[bytes] | codecs.StreamRecoder, stack: ExitStack) -> IO[bytes]:
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     while chunk := stream.read(storage.CHUNK_BYTES):
-        with storage.blaming(f"a temporary copy in {tempfile.gettempdir()} (see TMPDIR)"):
+        with storage.blaming(storage.temporary_copy()):
             copy.write(chunk)
             copy.flush()
     return copy

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -189,6 +190,11 @@ def blaming(name: str) -> Iterator[None]:
         if error.errno:
             error.filename = name
         raise
+
+
+def temporary_copy() -> str:
+    """What to blame."""
+    return f"a temporary copy in {tempfile.gettempdir()} (see TMPDIR)"
 
 
 def read_bytes(path: str) -> bytes:

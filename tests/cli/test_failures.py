@@ -152,18 +152,9 @@ def test_missing_paths_are_named():
     fails("split in.csv", "-t COLUMN", '"x0"', code=2)
 
 
-@pytest.mark.parametrize(
-    ("options", "mention"),
-    [
-        ("undersample --method enn", "features of 3,300 rows"),
-        ("undersample --shuffle", "--shuffle"),
-    ],
-)
-def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(
-    options, mention, monkeypatch
-):
+def test_work_that_holds_every_row_says_so_before_it_runs_out_of_memory(monkeypatch):
     monkeypatch.setattr(limits, "memory_limit", lambda: 9999)
-    fails(f"{options} {TRUSTED} -o o.csv", mention)
+    fails(f"undersample --method enn {TRUSTED} -o o.csv", "features of 3,300 rows")
 
 
 def in_shell(script):

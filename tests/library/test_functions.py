@@ -228,7 +228,7 @@ def test_your_own_scores_and_the_files_of_an_evaluation():
         (lambda: library.split(FRAME, "y", grop="id"), library.UsageError, "mean group"),
         (lambda: library.split(FRAME, "y", sep=";"), library.UsageError, "no option"),
         (lambda: library.split(FRAME, "y", folds=1), library.UsageError, "folds=1"),
-        (lambda: library.resample(FRAME, "y", scale="z"), library.UsageError, "'standard'"),
+        (lambda: library.resample(FRAME, "y", scale="z"), library.UsageError, "one of standard"),
         (lambda: library.resample(FRAME, "y", "none"), library.UsageError, "evaluate"),
         (lambda: library.resample(FRAME, "y", "enn", ratio=1), library.UsageError, "ratio"),
         (lambda: library.resample(FRAME, "y", "smote@2:1", ratio=1), library.UsageError, "once"),

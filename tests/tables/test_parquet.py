@@ -2,6 +2,7 @@ import subprocess
 import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from balance_cli.output import apply, shuffling
 from balance_cli.tables import arrow
 from tests.support import COMMAND, balance, blobs, cells, fails, needs_posix, read, report, write
 
@@ -159,3 +161,33 @@ def test_zoned_times_are_spelled_alike_with_or_without_arrows_database(zone):
         == arrow.as_text(times).to_pylist()
         == [first, None, last]
     )
+
+
+@pytest.mark.parametrize("output", ["a.parquet", "a/", "a.arrow", "a.jsonl"])
+@pytest.mark.parametrize("late, kind", [("2.5", float), ("007", str), ("many", str), ("7", int)])
+def test_a_type_allows_for_the_last_cell_of_a_long_file(output, late, kind):
+    rows = [f"{n % 89},{n % 97}.5,{n % 9 // 8}" for n in range(25_000)]
+    Path("in.csv").write_text("\n".join(["n,x,y", *rows, f"{late},1.5,1", ""]))
+    balance(f"weigh in.csv -t y --assume-train -o {output}")
+    read = {"a.arrow": pd.read_feather, "a.jsonl": partial(pd.read_json, lines=True, dtype=False)}
+    cells = read.get(output, pd.read_parquet)(output)["n"].tolist()
+    assert (cells[-1], cells[5], type(cells[5])) == (kind(late), kind(5), kind)
+    name = output.rstrip("/")
+    assert {path.name for path in Path().iterdir()} == {"in.csv", name, f"{name}.balance.json"}
+
+
+@pytest.mark.parametrize("output", ["parquet", "arrow", "jsonl", "csv.gz"])
+def test_a_shuffle_through_a_temporary_file_gives_the_same_rows(output, monkeypatch):
+    pq.write_table(rich_table(), "in.parquet", row_group_size=7)
+    line = "oversample in.parquet -t y --assume-train --shuffle --count true=900 -o"
+    balance(f"{line} held.{output}")
+    for name, size in (("LUMP_BYTES", 2000), ("SPAN_BYTES", 9000), ("LEAST_SHARE_BYTES", 1)):
+        monkeypatch.setattr(shuffling, name, size)
+    monkeypatch.setattr(apply, "MAX_BATCH_BYTES", 20_000)
+    balance(f"{line} spilt.{output}")
+    load = {"parquet": pq.read_table, "arrow": lambda name: pa.ipc.open_file(name).read_all()}
+    held, spilt = (
+        load[output](name).to_pylist() if output in load else pa.input_stream(name).read()
+        for name in (f"held.{output}", f"spilt.{output}")
+    )
+    assert held == spilt and len(held) > 900

@@ -125,7 +125,8 @@ def decimal_mark(name: str, rows: list[SampledRow], sep: str) -> str | None:
 
 def points_are_decimal(name: str, block: bytes) -> bool:
     """For rows between semicolons, past a sample that had no fraction to judge by."""
-    cells = [cell.decode() for cell in _POINTED_CELL.findall(block)] if b"." in block else []
+    has_points = re.search(rb"\.\d", block)
+    cells = [cell.decode() for cell in _POINTED_CELL.findall(block)] if has_points else []
     if any(map(_POINT_DECIMAL.fullmatch, cells)):
         return True
     if unsure := next(filter(_GROUPED.fullmatch, cells), None):

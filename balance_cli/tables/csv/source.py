@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,8 @@ from balance_cli.errors import InputError, UsageError
 from balance_cli.runtime.remarks import counted
 from balance_cli.sampling.arrays import Rows
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import over_bytes
-from balance_cli.tables.csv.layout import ESCAPES, Layout, find_layout
+from balance_cli.tables.arrow import over_bytes, raw_text
+from balance_cli.tables.csv.layout import BOM, ESCAPES, Layout, find_layout
 from balance_cli.tables.csv.sample import points_are_decimal
 from balance_cli.tables.csv.tokens import CellGrid, RaggedRowError, Records, find_records, slices
 from balance_cli.tables.table import Source
@@ -208,6 +209,11 @@ class CsvPiece:
         return grid
 
     def read(self, columns: Sequence[str], rows: Rows | None) -> pa.Table:
+        layout = self.source.layout
+        is_regular = layout.dialect.is_standard and layout.width == len(layout.names)
+        if is_regular and 4 * len(columns) > layout.width:
+            with suppress(pa.ArrowInvalid):  # a ragged row, which the grid will name
+                return _by_arrow(self.lines(rows), layout, columns)
         grid, index = self.grid(rows), self.source.column_index
         cells = grid.values([index[column] for column in columns], self.has_quotes)
         return pa.Table.from_arrays(cells, list(columns))
@@ -231,3 +237,23 @@ class CsvPiece:
             f"and the table has {counted(len(source.layout.names), 'column')}.",
             remedy,
         )
+
+
+def _by_arrow(lines: pa.Array, layout: Layout, columns: Sequence[str]) -> pa.Table:
+    """Twice as fast as the grid for most of a row's cells, but it cannot tell where they lie."""
+    from pyarrow import csv
+
+    data, wanted = raw_text(lines)[0], list(dict.fromkeys(columns))
+    if data[:3].tobytes() == BOM:
+        raise pa.ArrowInvalid("it would be dropped")
+    table = csv.read_csv(
+        pa.BufferReader(pa.py_buffer(data)),
+        csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=layout.names),
+        csv.ParseOptions(delimiter=layout.dialect.sep, newlines_in_values=True),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(wanted, pa.string()),
+            include_columns=wanted,
+        ),
+    )
+    return table.select(list(columns))

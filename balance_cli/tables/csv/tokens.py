@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 
 from balance_cli.sampling.arrays import Mask, Rows, blocks, rank_in_run, run_starts
 from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, to_numpy
+from balance_cli.tables.csv.bits import Bits
 
 GROUP_CELLS = 60_000
+FEW_COLUMNS = 8  # times fewer than a table's, and their separators are found without the others
 
 Bytes = NDArray[np.uint8]
 QUOTE, SPACE, TAB, LF, CR, LETTER = b'" \t\n\rx'
@@ -30,6 +32,10 @@ class Dialect:
     newline: str = "\n"
     quote: str = '"'  # empty if there is none
     escape: str = ""
+
+    @property
+    def is_standard(self) -> bool:
+        return self.quote == '"' and not (self.escape or self.padded)
 
     def standardised(self, data: Bytes) -> Bytes:
         """The same bytes with `"` as the quote, and a plain letter for whatever is only text."""
@@ -161,18 +167,13 @@ class CellGrid:
         stops = offsets[1:] - 1
         self.stops = stops - ((self.data[stops] == LF) & (self.data[stops - 1] == CR))
         plain = dialect.standardised(data)
-        is_sep = plain == ord(dialect.sep)
+        self.is_sep, self.inner = plain == ord(dialect.sep), width - 1
         if quotes_matter:
-            is_sep &= ~_inside(quote_edges(plain, dialect), len(data))
-        seps = np.flatnonzero(is_sep)
-        if len(seps) == len(lines) * (width - 1):
-            self.seps = seps.reshape(len(lines), width - 1)
-            first, last = self.seps[:, :1].T, self.seps[:, -1:].T
-            if (first >= self.starts).all() and (last < self.stops).all():
-                return
-        cells = np.diff(np.searchsorted(seps, offsets)) + 1
-        row = int((cells != width).argmax())
-        raise RaggedRowError(row, int(cells[row]))
+            self.is_sep &= ~_inside(quote_edges(plain, dialect), len(data))
+        self.bits = Bits.of(self.is_sep)
+        if ((cells := np.diff(self.bits.before(offsets)) + 1) != width).any():
+            row = int((cells != width).argmax())
+            raise RaggedRowError(row, int(cells[row]))
 
     def raw(self, columns: Sequence[int]) -> list[pa.Array]:
         """The cells as written, with their quotes and padding."""
@@ -182,31 +183,42 @@ class CellGrid:
         return self._by_group(columns, partial(self._values, has_quotes))
 
     def fills_last_column(self) -> Mask:
-        return np.diff(raw_text(self.values([self.seps.shape[1]], has_quotes=True)[0])[1]) > 0
+        return np.diff(raw_text(self.values([self.inner], has_quotes=True)[0])[1]) > 0
 
     def _by_group(self, columns: Sequence[int], cut: Callable[..., pa.Array]) -> list[pa.Array]:
         """Cut many short columns at once, as calls would otherwise cost more than the work."""
         ordered, rows = sorted(set(columns)), len(self.starts)
-        cells: dict[int, pa.Array] = {}
+        edge_after, cells = self._edges(ordered), dict[int, pa.Array]()
         for block in blocks(len(ordered), GROUP_CELLS // rows + 1):
             group = np.array(ordered[block])
-            joined = cut(self._edges(group - 1) + 1, self._edges(group))
+            joined = cut(edge_after(group - 1) + 1, edge_after(group))
             cells |= {c: joined.slice(at * rows, rows) for at, c in enumerate(ordered[block])}
         return [cells[column] for column in columns]
 
-    def _edges(self, columns: Rows) -> Rows:
-        """The byte after each cell of these ascending columns; for column -1, before the row."""
-        inner = self.seps.shape[1]
-        edges = (
-            self.seps.take(columns, 1, mode="clip")
-            if inner
-            else np.empty((len(self.starts), 1), int)
-        )
-        if columns[0] < 0:
-            edges[:, 0] = self.starts - 1
-        if columns[-1] == inner:
-            edges[:, -1] = self.stops
-        return edges
+    def _edges(self, columns: list[int]) -> Callable[[Rows], Rows]:
+        """For ascending columns, the byte after each cell; for column -1, before the row."""
+        rows, beside = len(self.starts), {*columns, *(column - 1 for column in columns)}
+        wanted = np.array(sorted(beside - {-1, self.inner}), int)
+        if FEW_COLUMNS * len(wanted) < self.inner:
+            seps = self.bits.nth((np.arange(rows) * self.inner)[:, None] + wanted)
+        else:
+            wanted = np.arange(self.inner)
+            seps = np.flatnonzero(self.is_sep).reshape(rows, self.inner)
+
+        def edge_after(group: Rows) -> Rows:
+            places = np.searchsorted(wanted, group)
+            edges = (
+                seps.take(places, 1, mode="clip")
+                if seps.size
+                else np.empty((rows, len(group)), int)
+            )
+            if group[0] < 0:
+                edges[:, 0] = self.starts - 1
+            if group[-1] == self.inner:
+                edges[:, -1] = self.stops
+            return edges
+
+        return edge_after
 
     def _values(self, has_quotes: bool, starts: Rows, stops: Rows) -> pa.Array:
         while self.dialect.padded and (spaces := self.data.take(starts) == SPACE).any():

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from balance_cli.errors import InputError
 from balance_cli.runtime.remarks import quoted
 from balance_cli.runtime.workers import on_cluster
-from balance_cli.sampling.arrays import MAX_ROWS, Rows
+from balance_cli.sampling.arrays import MAX_ROWS, Rows, blocks
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import take, whole
 from balance_cli.tables.parquet.file import PartFile, with_one_timestamp_unit, with_room_for_levels
@@ -20,6 +20,7 @@ from balance_cli.tables.table import Batch, Piece, Source, check_columns
 
 BATCH_BYTES = 16 << 20
 MIN_BATCH_ROWS, MAX_BATCH_ROWS = 2048, 262_144
+WIDE, PAGE_BYTES, HELD_BYTES = 200, 1 << 20, 512 << 20
 TASK_BYTES = 128 << 20  # row groups are joined up to this size for a cluster's workers
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
@@ -78,6 +79,7 @@ class ParquetSource(Source):
         self.schema, self.row_names = without_range_index(self.files[0].schema)
         for column, value in files[0].partition.items():
             self.schema = _with_column(self.schema, pa.field(column, value.type))
+        self._held: dict[str, tuple[pa.Field, pa.ChunkedArray]] = {}
         self._rows = sum(sum(file.group_rows) for file in self.files)
         if not self.rows or not self.schema.names:
             raise InputError(f"{name} has no rows.", "Check the step that makes it.")
@@ -100,9 +102,22 @@ class ParquetSource(Source):
                     yield RowGroups(replace(file, metadata=None), groups, start, count, size)
                     start += count
             else:
-                for table in file.batches(columns, size):
+                for table in self._batches(file, columns, size):
                     yield Batch(table, start)
                     start += table.num_rows
+
+    def _batches(self, file: PartFile, columns: Sequence[str], rows: int) -> Iterator[pa.Table]:
+        """To stream, each column needs a page and a dictionary. A short, wide file is no larger."""
+        size = _row_bytes(file, columns) * self.rows if len(columns) > WIDE else np.inf
+        if size > min(len(columns) * PAGE_BYTES, HELD_BYTES) or len(self.files) > 1:
+            return file.batches(columns, rows)
+        unread = [name for name in columns if name not in self._held]
+        for names in (unread[block] for block in blocks(len(unread), WIDE)):
+            read = pa.concat_tables(file.batches(names, self.rows))
+            self._held |= dict(zip(names, zip(read.schema, read.columns, strict=True), strict=True))
+        fields, cells = zip(*(self._held[name] for name in columns), strict=True)
+        table = pa.Table.from_arrays(cells, schema=pa.schema(fields))
+        return (table[block] for block in blocks(self.rows, rows))
 
     def writer_options(self, as_parquet: bool) -> dict[str, Any]:
         self._refuse_lost_types(as_parquet)
