@@ -31,3 +31,14 @@ class LeakError(BalanceError):
 
 class BalanceWarning(UserWarning):
     """The result may not be what the user hopes."""
+
+
+def arrow_refusal(failure: Exception) -> InputError | None:
+    """Arrow has types that its own kernels do not take, and any step may meet one."""
+    if type(failure).__name__ not in ("ArrowNotImplementedError", "ArrowInvalid"):
+        return None
+    said = str(failure).strip().partition("\n")[0]
+    return InputError(
+        f"Arrow cannot do this with a column's type ({said}).",
+        "Cast unions, run-end encoded and other rare types to plain ones.",
+    )

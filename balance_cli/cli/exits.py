@@ -11,16 +11,14 @@ from typing import Any
 
 import typer
 
-from balance_cli.errors import BalanceError, InputError
+from balance_cli.errors import BalanceError, InputError, arrow_refusal
 from balance_cli.report.blocks import visible
 from balance_cli.runtime.limits import address_limit
-from balance_cli.runtime.remarks import first_line
 
 GATE_MISSED = 4
 BY_SIGNAL = 128
 LEAST_BYTES, TIGHT_BYTES = 512 << 20, 8 << 30  # of address space; with less, libraries may abort
 STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
-ARROW_REFUSALS = ("ArrowNotImplementedError", "ArrowInvalid")
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 
@@ -71,11 +69,8 @@ def exit_codes() -> Iterator[None]:
         is_starved = isinstance(failure, MemoryError) or address_limit() < TIGHT_BYTES
         if isinstance(failure, BalanceError):
             error = failure
-        elif type(failure).__name__ in ARROW_REFUSALS and not is_starved:
-            error = InputError(
-                f"Arrow cannot do this with a column's type ({first_line(failure)}).",
-                "Cast unions, run-end encoded and other rare types to plain ones, and save again.",
-            )
+        elif (refusal := arrow_refusal(failure)) and not is_starved:
+            error = refusal
         elif (
             isinstance(failure, OSError)
             and failure.errno != errno.ENOMEM

@@ -64,10 +64,8 @@ class Learner(NamedTuple):
         elif self.model.is_own and len(present) == 2 and present[0] == self.truth.positive:
             names = names[::-1]  # a setting such as scale_pos_weight means the class 1
         given = self._fit("predict_proba", rows, names[labels]) if len(present) > 1 else None
-        name, order = (
-            self.name,
-            list(getattr(given and given.estimator, "classes_", np.sort(names))),
-        )
+        name = self.name
+        order = list(getattr(given and given.estimator, "classes_", np.sort(names)))
         if len(order) != len(names) or set(order) != set(names):
             raise InputError(f"the classes_ of {name} are not the labels that it was given.")
         columns = present[[names.tolist().index(label) for label in order]]

@@ -185,7 +185,7 @@ def _sampled(train: Sample, folds: Sequence[Fold], seed: int) -> tuple[Sample, l
 def _note_sample(sample: Sample, train: Sample) -> None:
     kept = sample.truth.counts / np.maximum(train.truth.counts, 1)
     is_richer = kept.max() > 1.2 * len(sample.features) / len(train.features)
-    caveat = " It is richer in rare rows, so its figures run high." * bool(is_richer)
+    caveat = " It is richer in rare rows, so its figures run high." if is_richer else ""
     note(f"Chose on a sample of {len(sample.features):,} rows, and then fitted to all.{caveat}")
 
 

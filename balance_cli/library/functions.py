@@ -10,9 +10,10 @@ from typing import Any, Generic, NamedTuple, TypeVar, overload
 
 import pyarrow as pa
 
-from balance_cli.errors import BalanceError, BalanceWarning, UsageError
+from balance_cli.errors import BalanceError, BalanceWarning, UsageError, arrow_refusal
 from balance_cli.evaluation.results import Evaluation
 from balance_cli.evaluation.strategies import parse_strategy
+from balance_cli.library.blas import single_threaded
 from balance_cli.library.keywords import as_settings
 from balance_cli.library.tables import as_frame, as_input
 from balance_cli.operations import evaluate as evaluating
@@ -62,7 +63,10 @@ class Fold(NamedTuple, Generic[Frame]):
 def calling(asked: Common, depth: int = 4) -> Iterator[remarks.Remarks]:
     """Notes go to the log, and warnings become Python's."""
     with remarks.collecting() as said, workers.provided(asked):
-        yield said
+        try:
+            yield said
+        except pa.ArrowException as failure:
+            raise arrow_refusal(failure) or failure from None
     if asked.strict and said.warnings:
         raise BalanceError(" ".join(said.warnings), "Mend that, or drop strict.")
     for note in said.notes:
@@ -143,7 +147,7 @@ def weigh(table: Frame, target: Column | None = None, **options: Any) -> Frame:
 def _resampled(table: Any, asked: Resampling) -> list[Any]:
     plot_format(asked.plot)
     guard.allow_outputs([], [("other", asked.plot)] if asked.plot else [])
-    with calling(asked, depth=5), staging() as area:
+    with calling(asked, depth=5), single_threaded(), staging() as area:
         result = resampling.resample(as_input("table", table, asked), asked)
         write_scatter(result, asked.plot, area)
         return [as_frame(product, table) for product in result.products]

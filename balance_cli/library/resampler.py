@@ -1,6 +1,6 @@
 """`Resampler`: any strategy as a step of an imbalanced-learn pipeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any
@@ -14,13 +14,16 @@ from sklearn.utils import InputTags, Tags, TargetTags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from balance_cli.errors import InputError
+from balance_cli.library.blas import single_threaded
 from balance_cli.library.functions import calling, resampling_settings
+from balance_cli.library.matrices import MatrixSource, as_matrix, planned_matrix
 from balance_cli.library.tables import planned_rows
 from balance_cli.operations.inputs import Input
 from balance_cli.operations.resample import resample
+from balance_cli.output.new_rows import Output
 from balance_cli.settings import Reading, part_of
 from balance_cli.tables.frames import FrameSource, kind_of
-from balance_cli.tables.table import Table
+from balance_cli.tables.table import Source, Table
 
 
 @dataclass
@@ -93,22 +96,27 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         if strategy == "none":
             self.sample_indices_, self.sampling_strategy_ = np.arange(len(features)), {}
             return X, y
-        cells, labels = kind_of(features).cells(features), _labels(target, options["bins"])
-        if len(labels) != cells.num_rows:
-            raise InputError(f"X has {cells.num_rows:,} rows, and y has {len(labels):,}.")
-        name = "y"
-        while name in cells.column_names:
+        labels = _labels(target, options["bins"])
+        if len(labels) != len(features):
+            raise InputError(f"X has {len(features):,} rows, and y has {len(labels):,}.")
+        names, name = list(map(str, getattr(features, "column_names", features.columns))), "y"
+        while name in names:
             name += "_"
         asked = resampling_settings(strategy, options | {"target": name, "seed": seed})
-        table = Table(FrameSource("X", cells.append_column(name, labels), part_of(asked, Reading)))
-        with calling(asked):
-            result = resample(Input("X", table, None, lambda: [""]), asked)
+        source: Source
+        if asked.bins or (matrix := as_matrix(X)) is None:
+            cells = kind_of(features).cells(features).append_column(name, labels)
+            source = FrameSource("X", cells, part_of(asked, Reading))
+        else:
+            source = MatrixSource(matrix, labels, [*names, name], part_of(asked, Reading))
+        with calling(asked), single_threaded():
+            result = resample(Input("X", Table(source), None, lambda: [""]), asked)
             output = result.products[0].output
-            features, target = planned_rows(output, features, target)
+            x, y = _planned(output, (X, features), (y, target))
         origins = output.table.in_source(output.plan.origins())
         self.sample_indices_ = origins if output.order is None else origins[output.order]
         self.sampling_strategy_ = result.after
-        return _like(X, features), _like(y, target)
+        return x, y
 
     def __sklearn_tags__(self) -> Tags:
         return _SamplerTags(
@@ -117,6 +125,21 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
             input_tags=_SamplerInputTags(categorical=True, string=True, allow_nan=True),
             sampler_tags=SimpleNamespace(sample_indices=True),
         )
+
+
+def _planned(output: Output, x: tuple[Any, Any], y: tuple[Any, Any]) -> tuple[Any, Any]:
+    """Each is given as it came and as a table, and goes back as it came."""
+    if not isinstance(source := output.table.source, MatrixSource):
+        features, target = planned_rows(output, x[1], y[1])
+        return _like(x[0], features), _like(y[0], target)
+    matrix, order = planned_matrix(output, source), output.order
+    matrix = matrix if order is None else matrix[order]
+    unchanged = replace(output, encoding=None)
+    (target,) = planned_rows(unchanged, y[1])
+    if isinstance(x[0], pd.DataFrame):
+        (rows,) = planned_rows(unchanged, x[0].iloc[:, :0])
+        matrix = pd.DataFrame(matrix, rows.index, x[0].columns, copy=False).__finalize__(x[0])
+    return matrix, _like(y[0], target)
 
 
 def _as_frame(values: Any) -> Any:

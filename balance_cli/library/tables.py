@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from balance_cli.operations.inputs import Input, with_recorded
 from balance_cli.operations.products import Product
@@ -55,12 +56,11 @@ def planned_rows(output: Output, *sources: Any) -> Iterator[Any]:
 
     A new row starts as its nearer parent, and then gets its own numbers and voted levels.
     """
-    plan, table, made = output.plan, output.table, {}
-    rows = table.in_source(likenesses(plan))
-    if output.encoding:
-        changed = output.encoding.numbers + (output.encoding.levels if plan.votes else [])
-        cells = new_rows(output)
-        made = {column.name: cells.column(column.name) for column in changed}
+    table, made = output.table, {}
+    rows = table.in_source(likenesses(output.plan))
+    if output.made_columns:
+        cells = pa.concat_tables(new_rows(output, lambda place, start, rows: rows))
+        made = {name: cells.column(name) for name in output.made_columns}
     names = table.columns
     for source in sources:
         kind, own, names = kind_of(source), names[: source.shape[1]], names[source.shape[1] :]

@@ -18,15 +18,13 @@ from balance_cli.schema.assigning import ADDED_WEIGHTS, MARK, OWN_WEIGHTS, Assig
 from balance_cli.schema.labels import read_labels
 from balance_cli.settings import Resampling
 from balance_cli.tables.arrow import from_numpy, texts
-from balance_cli.tables.jsonl.source import JsonSource
 from balance_cli.tables.names import folded
 
 REAL, COPY, NEW = range(len(MARKS := ("real", "copy", "new")))
 
 
 def check_additions(data: Dataset, asked: Resampling) -> None:
-    names, source = data.table.columns, data.table.source
-    names += [path[0] for path in source.paths.values()] if isinstance(source, JsonSource) else []
+    names = data.table.source.taken_names
     taken = {folded(name): f"{data.input.name} has a column" for name in names}
     for flag, name in ((ADDED_WEIGHTS, asked.add_weights), (MARK, asked.mark)):
         if name is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from balance_cli.errors import InputError, UsageError
 from balance_cli.operations.inputs import Input
@@ -28,6 +29,7 @@ from balance_cli.schema.profile import profiles
 from balance_cli.schema.records import Schema
 from balance_cli.schema.roles import Column, describe_columns, learn_roles
 from balance_cli.settings import Common, part_of
+from balance_cli.tables.arrow import is_text
 from balance_cli.tables.cells import read_cells
 from balance_cli.tables.names import find_column, find_columns
 from balance_cli.tables.table import Table
@@ -97,7 +99,8 @@ class Dataset:
         texts = [column for column in self.columns if column.why == TEXT]
         is_stray = (c.profile.present < STRAY_SHARE * c.profile.rows for c in self.encoding.columns)
         if not texts and all(is_stray):
-            texts = list(filter(_is_prose, self.columns))
+            kinds = self.table.source.schema.types
+            texts = [c for c, kind in zip(self.columns, kinds, strict=True) if _is_prose(c, kind)]
         if not texts and (prose := [c.name for c in self.columns if c.role == "text"]):
             note(f"Text is learnt from only if --text names it: {listed(prose)}.")
         return replace(self.encoding, texts=texts)
@@ -145,7 +148,8 @@ def load_dataset(input: Input, asked: Common, like: Schema | None = None) -> Dat
     target = ", ".join(columns)
     fixed = next((s for s in schemas if s.bins and (s is like or s.target == target)), None)
     sep = asked.label_sep or next((s.label_sep for s in schemas if s.target == target), "")
-    sep = sep or "," * (len(columns) == 1 and is_list(table.source.schema.field(target).type))
+    if not sep and len(columns) == 1 and is_list(table.source.schema.field(target).type):
+        sep = ","
     if sep or columns[1:]:
         labels = _label_sets(table, columns, sep, asked)
     else:
@@ -275,8 +279,10 @@ def require_two_classes(data: Dataset) -> None:
         )
 
 
-def _is_prose(column: Column) -> bool:
-    """Chinese and Japanese have no spaces to count."""
+def _is_prose(column: Column, kind: pa.DataType) -> bool:
+    """A chat is a list of messages. Chinese and Japanese have no spaces to count."""
+    if column.role == "other" and is_list(kind) and pa.types.is_struct(kind.value_type):
+        return any(is_text(field.type) for field in kind.value_type)
     profile = column.profile
     is_unspaced = any("\u3040" <= c <= "\u9fff" for word in profile.spellings for c in word[:20])
     return column.role in ("text", "id") and (2 * profile.spaces > profile.words or is_unspaced)

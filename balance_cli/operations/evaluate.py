@@ -133,10 +133,8 @@ def _of_models(
 def _completed(
     plan: study.Plan, data: Dataset, question: samples.Question, has_valid: bool, asked: Evaluating
 ) -> study.Plan:
-    plan, binned = (
-        plans.fitted_to_target(plan, data, question.positive, asked),
-        bool(data.labels.edges),
-    )
+    plan = plans.fitted_to_target(plan, data, question.positive, asked)
+    binned = bool(data.labels.edges)
     if binned:
         plans.refuse_for_estimates(asked, plot=asked.plot, valid=has_valid)
     if not asked.compare:
@@ -195,7 +193,8 @@ def _how_split(data: Dataset, test: Input | None, asked: Evaluating) -> str:
         return f"{test.name} has no record of how it was held out"
     how = test.record if test and test.record else data.settled
     way = f"by {how.group}" if how.group else "at random, with the class shares kept"
-    way = f"in order of {how.time}" + f" and {way}" * bool(how.group) if how.time else way
+    if how.time:
+        way = f"in order of {how.time} and {way}" if how.group else f"in order of {how.time}"
     if not (test and test.record):
         return f"{data.input.name} was cut into {asked.folds or samples.FOLDS} folds, {way}"
     rows = "".join(f" of {split.rows:,}" for split in test.record.splits[-1:])

@@ -34,20 +34,16 @@ def shared_rows(train: Dataset, test: Dataset) -> tuple[Mask, Mask] | None:
     if not columns:
         return None
     twin = identity.twins_across((train.table, columns), (test.table, [names[c] for c in columns]))
-    ours, theirs, labels = (
-        twin[: len(train.table)],
-        twin[len(train.table) :],
-        _labels_as(train, test),
-    )
+    ours = twin[: len(train.table)]
+    theirs = twin[len(train.table) :]
+    labels = _labels_as(train, test)
     shared = theirs < len(ours)
     suspect = shared & ~twins.usual_row(theirs, labels)
     commonest = np.bincount(labels).argmax()
     sides = []
     for is_common in (True, False):
-        pool, asked = (
-            where((train.labels.codes == commonest) == is_common),
-            (labels == commonest) == is_common,
-        )
+        pool = where((train.labels.codes == commonest) == is_common)
+        asked = (labels == commonest) == is_common
         sides.append((pool, (suspect & among(theirs, ours[pool]))[asked]))
     return shared, suspect & twins.beyond_chance(train.table, columns, sides)
 
@@ -71,7 +67,11 @@ def refuse_shared(valid: Dataset, test: Dataset, are_scores: bool = False) -> No
             f"{valid.input.name} holds {what}{counted(count, 'row')} of {test.input.name}, so "
             "tuning on it would flatter.",
             "Make three parts with `balance split --valid FILE`."
-            + " If they only have equal scores, add a column of ids to both." * are_scores,
+            + (
+                " If they only have equal scores, add a column of ids to both."
+                if are_scores
+                else ""
+            ),
         )
 
 

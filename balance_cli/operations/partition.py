@@ -128,10 +128,8 @@ def make_folds(data: Dataset, folds: int, seed: int, rebins: bool = True) -> Par
     if how.time:
         units, chance = _groups_alone(data), Chance(seed).about("groups")
         sides = forecasting.forward_folds(data, folds, units.first if how.group else None, chance)
-        cuts, left_out = (
-            [{"train": where(s == 0), "valid": where(s == 1)} for s in sides],
-            _left_out(data, sides),
-        )
+        cuts = [{"train": where(s == 0), "valid": where(s == 1)} for s in sides]
+        left_out = _left_out(data, sides)
     else:
         units, parts = (
             stable.stable_parts(data, shares, "folds", seed)

@@ -93,16 +93,17 @@ def resample(
         data = partition.data.take(partition.cuts[0]["train"]).settling(earlier.roles)
         require_two_classes(data)
     check_additions(data, asked)
-    adds, reads_features = (
-        catalog.METHODS[recipe.method].effect == "adds",
-        catalog.needs_features(recipe),
-    )
+    adds = catalog.METHODS[recipe.method].effect == "adds"
+    reads_features = catalog.needs_features(recipe)
     supply = FromTable(data, data.labels.codes, makes_rows=adds)
     plans, stages = (
         _lifted(data, recipe, seed) if data.labels.sets else make_plans(_task(supply, recipe, seed))
     )
     labels, first, after = data.labels, plans[0], list(stages.values())[-1]
     _remark_on(data, recipe, after)
+    if first.makes_rows and not (supply.encoding.numbers or first.votes):
+        other = "" if recipe.smooth else " --categories vote would mix their levels."
+        warn(f"No column is a number, so every new row is a copy of a real one.{other}")
     record = _record(data, earlier, asked, after)
     weights = [weight_column(data, plan, asked) if asked.add_weights else None for plan in plans]
     outputs = [_output(supply, p, w and w[0], asked) for p, w in zip(plans, weights, strict=True)]
@@ -188,10 +189,8 @@ def _output(supply: FromTable, plan: Plan, weights: Appended | None, asked: Resa
     data, shuffle = supply.data, Chance(asked.seed).about("shuffle")
     order = shuffle.shuffled(every_row(len(plan))) if asked.shuffle else None
     marks = mark_column(data, plan, asked.mark) if asked.mark else None
-    encoding, appended = (
-        supply.encoding if plan.makes_rows else None,
-        filter(None, (weights, marks)),
-    )
+    encoding = supply.encoding if plan.makes_rows else None
+    appended = filter(None, (weights, marks))
     return Output(data.table, plan, data.labels, encoding, supply.exact, order, [*appended])
 
 

@@ -34,7 +34,6 @@ from balance_cli.schema.roles import Column
 from balance_cli.settings import Fitting, Separating, part_of
 from balance_cli.tables.arrow import texts
 from balance_cli.tables.cells import read_cells
-from balance_cli.tables.jsonl.source import JsonSource
 from balance_cli.tables.names import folded, matching_columns
 from balance_cli.tables.table import Table
 
@@ -179,11 +178,8 @@ def feature_names(train: Dataset, other: Table) -> dict[str, str]:
     """The other table's name for each feature."""
     names, encoding = matching_columns(train.table, other), train.for_models
     features = [column.name for column in encoding.columns]
-    if isinstance(other.source, JsonSource):
-        for optional in (c.name for c in encoding.columns if c.profile.missing):
-            if optional not in names:
-                other.source.expect(optional)
-                names[optional] = optional
+    absent = [c.name for c in encoding.columns if c.profile.missing and c.name not in names]
+    names |= {name: name for name in absent if other.source.allow_absent(name)}
     if lacking := [name for name in features if name not in names]:
         raise InputError(
             f"{other.name} has no column {listed(lacking)}, which {train.input.name} has.",

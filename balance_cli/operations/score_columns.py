@@ -28,10 +28,8 @@ def named_outright(table: Table, labels: Labels, typed: Sequence[str]) -> Models
 
 def named_by_class(table: Table, labels: Labels, typed: Sequence[str]) -> Models:
     """Columns such as p_cat and p_dog: those alike but for a class's name are one model's."""
-    columns, models = (
-        find_columns(table, typed, "--score"),
-        defaultdict[tuple[str, str], dict[str, str]](dict),
-    )
+    columns = find_columns(table, typed, "--score")
+    models = defaultdict[tuple[str, str], dict[str, str]](dict)
     unmatched = []
     for column in columns:
         if found := _around_class(column, labels.names):

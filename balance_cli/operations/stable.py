@@ -23,10 +23,8 @@ def stable_parts(
     data: Dataset, shares: Sequence[Fraction], kind: str, seed: int
 ) -> tuple[Units, Codes]:
     """`kind` is "split" or "folds". A part that is cut again needs other hashes than made it."""
-    column, record = (
-        find_column(data.table, str(data.settled.stable_by), "--stable-by"),
-        data.input.record,
-    )
+    column = find_column(data.table, str(data.settled.stable_by), "--stable-by")
+    record = data.input.record
     earlier = [step["stable"] for step in record.steps if "stable" in step] if record else []
     hashes, missing = key_hashes(data.table, column, "/".join([str(seed), *earlier, kind, ""]))
     parts = np.where(missing, np.int16(NO_KEY), parts_by_hash(hashes, shares))

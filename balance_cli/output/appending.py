@@ -14,10 +14,18 @@ from balance_cli.output.jsonl import JsonForm, as_json
 from balance_cli.output.sinks import Form
 from balance_cli.output.text import TextForm
 from balance_cli.sampling.arrays import Codes
-from balance_cli.tables.arrow import as_text, from_numpy, over_bytes, raw_text, text, texts, whole
+from balance_cli.tables.arrow import (
+    SPARK_SCHEMA,
+    as_text,
+    from_numpy,
+    over_bytes,
+    raw_text,
+    text,
+    texts,
+    whole,
+)
 
 Append = Callable[[int, pa.Table], pa.Table]  # takes the place of the first row, and the rows
-SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"  # which would hide a later column
 
 
 class Appended(NamedTuple):
@@ -41,6 +49,7 @@ def widened(form: Form, columns: Sequence[Appended]) -> Form:
         names = [form.quoted(texts([column.name])) for column in columns]
         line = _with_cells(header, names, form.dialect.sep, form.trailing_sep and ends_in_sep)
         return replace(form, header=line[0].as_py().encode())
+    # Spark would trust its own copy of the schema, and so not see the new columns.
     metadata = {k: v for k, v in (form.schema.metadata or {}).items() if k != SPARK_SCHEMA}
     fields = [*form.schema, *(pa.field(column.name, column.values.type) for column in columns)]
     return replace(form, schema=pa.schema(fields, metadata or None))

@@ -81,11 +81,11 @@ def _write(
     return [sink.finish() for sink in sinks]
 
 
-def new_rows(output: Output) -> pa.Table:
-    """Just the rows that the plan adds, in memory."""
+def new_rows(output: Output, finish: Finish) -> Iterator[Any]:
+    """`finish` of each batch of the rows that the plan adds, which runs on the workers."""
     parents = Gatherer(output, TypedForm(output.table.source.schema))
     _stream(output.table.source, [_Tap(parents.table, parents.load, parents.cells.append)])
-    return pa.concat_tables(_added_rows(parents, lambda place, start, rows: rows, first_place=0))
+    return _added_rows(parents, finish, first_place=0)
 
 
 def _prepare(append: Append, prepare: Prepare, place: int, start: int, rows: pa.Table) -> Any:

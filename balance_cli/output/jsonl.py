@@ -25,7 +25,7 @@ from balance_cli.tables.arrow import (
     to_numpy,
     whole,
 )
-from balance_cli.tables.jsonl.parsing import Path
+from balance_cli.tables.jsonl.parsing import REST, Path
 from balance_cli.tables.jsonl.source import JsonPiece, JsonSource
 from balance_cli.tables.table import Selection, Source
 
@@ -38,11 +38,14 @@ class JsonForm:
     typed: TypedForm
     paths: list[Path]  # of each column's key
     loose: Collection[Path] = ()  # keys whose values are of several kinds
+    rests: Collection[Path] = ()  # cells that hold the other keys of their object
 
     @staticmethod
     def of(source: Source, typed: TypedForm) -> "JsonForm":
-        nested, loose = (source.paths, source.loose) if isinstance(source, JsonSource) else ({}, ())
-        return JsonForm(typed, [nested.get(name, (name,)) for name in typed.schema.names], loose)
+        if not isinstance(source, JsonSource):
+            return JsonForm(typed, [(name,) for name in typed.schema.names])
+        rests = [(*path, REST) for path, steady in source.opaque.items() if steady]
+        return JsonForm(typed, [source.paths[n] for n in typed.schema.names], source.loose, rests)
 
     def rows(self, part: Selection) -> pa.Table:
         if isinstance(part.piece, JsonPiece):
@@ -85,22 +88,26 @@ class JsonForm:
         )
 
     def assemble(self, cells: list[pa.Array]) -> pa.Table:
-        tree: dict[str, Any] = {}
+        tree: dict[str | None, Any] = {}
         for path, column in zip(self.paths, cells, strict=True):
             branch = tree
             for key in path[:-1]:
                 if not isinstance(branch.get(key), dict):
                     branch[key] = {}
                 branch = branch[key]
-            branch.setdefault(path[-1], column)
+            branch.setdefault(None if path in self.rests else path[-1], column)
         pieces = [text(one) if isinstance(one, str) else one for one in (*_pieces(tree), "\n")]
         return pa.Table.from_arrays([pc.binary_join_element_wise(*pieces, text(""))], ["line"])
 
 
-def _pieces(tree: dict[str, Any]) -> Iterator[Any]:
-    for place, (key, inner) in enumerate(tree.items()):
+def _pieces(tree: dict[str | None, Any]) -> Iterator[Any]:
+    """The key None holds an object whose own keys are to follow the others."""
+    for place, key in enumerate(key for key in tree if key is not None):
         yield f"{',' if place else '{'}{json.dumps(key, ensure_ascii=False)}:"
-        yield from _pieces(inner) if isinstance(inner, dict) else [inner]
+        yield from _pieces(tree[key]) if isinstance(tree[key], dict) else [tree[key]]
+    if None in tree:
+        others = pc.replace_substring_regex(tree[None], r"^(null|\{\})$", "")
+        yield pc.replace_substring_regex(others, r"^\{(.*)\}$", r",\1")
     yield "}"
 
 

@@ -39,6 +39,14 @@ class Output:
     order: Rows | None = None  # a shuffle of the output rows
     appended: Sequence[Appended] = ()
 
+    @property
+    def made_columns(self) -> list[str]:
+        """Those in which a new row may differ from its nearer parent."""
+        if not self.encoding:
+            return []
+        voted = self.encoding.levels if self.plan.votes else []
+        return [column.name for column in self.encoding.numbers + voted]
+
 
 @dataclass(frozen=True)
 class Copies:

@@ -2,33 +2,31 @@
 
 import codecs
 import os
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import pyarrow as pa
 
 from balance_cli.errors import UsageError
 from balance_cli.output.buckets import Upload
 from balance_cli.output.ipc import IpcSink
 from balance_cli.output.jsonl import JsonForm
+from balance_cli.output.parquet import ParquetSink
 from balance_cli.output.staging import HashedFile, Staging
 from balance_cli.output.text import TextForm
 from balance_cli.output.typed import TypedForm
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.tables import storage
-from balance_cli.tables.arrow import raw_text, recast, to_numpy, whole, without_views
+from balance_cli.tables.arrow import raw_text, whole
 from balance_cli.tables.compression import compress
 from balance_cli.tables.table import Source, Table
 
 Form = TextForm | JsonForm | TypedForm
 Prepare = Callable[[int, pa.Table], Any]  # takes the batch's place in the output, and its rows
 
-ROW_GROUP_BYTES = 32 << 20
 PART_BYTES = 256 << 20
 UNWRITABLE = (
     ".xlsx", ".xls", ".ods", ".json", ".orc", ".avro",
@@ -54,7 +52,7 @@ def format_for(path: str, source: Source | None, of_streams: str | None = None) 
     suffix, codec = storage.suffixes(path).format.lower(), storage.codec_of(path)
     own, named = source.format if source else "csv", storage.FORMATS.get(suffix)
     if (
-        suffix in UNWRITABLE
+        (suffix in UNWRITABLE and (suffix, own) != (".json", "jsonl"))
         or (named == "parquet" and codec == "bz2")
         or (codec and "arrow" in str(named))
     ):
@@ -140,58 +138,6 @@ class TextSink:
     def finish(self) -> str:
         self.file.close()
         return self.file.hash
-
-
-def _writable(field: pa.Field) -> pa.Field:
-    """Arrow cannot write views of text to Parquet from inside a struct or a dictionary."""
-    hides_views = re.search("(struct|dictionary)<.*_view", str(field.type))
-    return without_views(field) if hides_views else field
-
-
-class ParquetSink:
-    prepare = staticmethod(unchanged)
-
-    def __init__(self, file: HashedFile, form: TypedForm) -> None:
-        self.file, self.form = file, form
-        self.schema = pa.schema(map(_writable, form.schema), form.schema.metadata)
-        self.writer: Any = None
-        self.pending = [pa.Table.from_batches([], form.schema)]
-        self.pending_bytes = self.written_bytes = 0
-
-    def write(self, prepared: pa.Table) -> None:
-        self.pending.append(prepared)
-        self.pending_bytes += prepared.get_total_buffer_size()
-        if self.pending_bytes >= max(ROW_GROUP_BYTES, 65_536 * len(self.form.schema)):
-            self._flush()
-
-    def _flush(self) -> None:
-        import pyarrow.parquet as pq
-
-        rows = recast(pa.concat_tables(self.pending), self.schema)
-        self.writer = self.writer or pq.ParquetWriter(
-            pa.PythonFile(self.file, "w"),
-            self.schema,
-            use_dictionary=[name for name in rows.column_names if _repeats(rows.column(name))],
-            **self.form.options,
-        )
-        if rows.num_rows:
-            self.writer.write_table(rows, row_group_size=rows.num_rows)
-        self.written_bytes += self.pending_bytes
-        self.pending, self.pending_bytes = self.pending[:1], 0
-
-    def finish(self) -> str:
-        self._flush()
-        self.writer.close()
-        self.file.close()
-        return self.file.hash
-
-
-def _repeats(column: pa.ChunkedArray) -> bool:
-    """Whether a dictionary would pay. For measurements it only costs time."""
-    if not pa.types.is_floating(column.type) or not len(column):
-        return True
-    sample = np.sort(to_numpy(whole(column.slice(0, 2048)), np.float64))
-    return bool(2 * np.count_nonzero(sample[1:] == sample[:-1]) > len(sample))
 
 
 def _part_name(place: int) -> str:

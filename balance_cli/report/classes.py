@@ -108,7 +108,8 @@ def _how_split(how: "Separation", leaks: list[Leak]) -> list[Block]:
     if (why := how.left_out_for) and how.left_out is not None:
         reasons = {"in a gap": why.gap, "in another period than their group's part": why.group}
         told = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-        lines.append(Line(f"Left out {counted(how.left_out, 'row')}{f': {told}' * bool(told)}."))
+        rows = counted(how.left_out, "row")
+        lines.append(Line(f"Left out {rows}: {told}." if told else f"Left out {rows}."))
     for column, parts in (how.strata or {}).items():
         shares = [[rows / sum(part.values()) for rows in part.values()] for part in parts.values()]
         widest = max(max(level) - min(level) for level in zip(*shares, strict=True))
@@ -122,7 +123,7 @@ def _kept_apart(how: "Separation", leaks: list[Leak]) -> list[Block]:
     """What the notes on leaks have not said already."""
     twins, kinds = how.duplicates, {leak.kind for leak in leaks}
     if how.time:
-        new = f", and no {how.group} is on both sides" * bool(how.group)
+        new = f", and no {how.group} is on both sides" if how.group else ""
         return [Line(f"Held-out rows are later in {how.time} than every row trained on{new}.")]
     if how.stable_by:
         return [Line(f"Each key of {how.stable_by} keeps its side as the data changes.")]

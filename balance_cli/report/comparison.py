@@ -12,7 +12,7 @@ LISTED_STOPPED = 3  # in a terminal
 def comparison_tables(found: Comparison, result: Evaluation, in_full: bool) -> list[Block]:
     has_one_model = "/" not in found.best  # otherwise the strategies' table has them all
     models = _models(found, bool(result.bins)) if has_one_model and len(found.models) > 1 else []
-    label, whose = METRICS[found.metric].label, f" for {found.model}" * has_one_model
+    label, whose = METRICS[found.metric].label, f" for {found.model}" if has_one_model else ""
     return [
         *models,
         Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
@@ -62,9 +62,10 @@ def _gain(row: Standing) -> list[str]:
 
 
 def _legend(found: Comparison) -> str:
-    terms = ", at an equal number of alarms" * found.equal_alarms
+    terms = ", at an equal number of alarms" if found.equal_alarms else ""
     legend = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
     if stopped := _stopped(found):
-        member = f", in trials of {found.model.partition('+')[0]}" * ("+" in found.model)
+        first, is_blend, _ = found.model.partition("+")
+        member = f", in trials of {first}" if is_blend else ""
         legend += f" {len(stopped)} stopped early with no clear lead{member}."
     return legend

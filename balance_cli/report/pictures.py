@@ -27,7 +27,7 @@ def require_matplotlib(otherwise: str) -> None:
     if not find_spec("matplotlib"):
         raise InputError(
             "pictures need the `plot` extra.",
-            f'Run pip install ".[plot]" in a clone of balance, or {otherwise}.',
+            f"Run pip install matplotlib, or {otherwise}.",
         )
 
 

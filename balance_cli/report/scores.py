@@ -197,8 +197,8 @@ def _verdict(result: Evaluation) -> list[Block]:
     tuned = any(scores.untuned for scores in result.results.values())
     if result.comparison:
         found, how = result.comparison, result.comparison.reproduce
-        strategy = result.comparison.winner.strategy.name
-        choice = f"Model: {found.model}. Strategy: {strategy}{'+cascade' * found.winner.cascade}."
+        strategy = found.winner.strategy.name + ("+cascade" if found.winner.cascade else "")
+        choice = f"Model: {found.model}. Strategy: {strategy}."
         choice += "" if how.threshold is None else f" Threshold: {how.threshold:g}."
         blocks.append(Line(choice, "verdict"))
         if how.setting:

@@ -17,7 +17,6 @@ from balance_cli.runtime.remarks import first_line
 
 CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 30  # for a cluster with no workers, or one that does not answer
-INSTALL = 'pip install ".[dask]" in a clone of balance'
 LIBRARIES = ("distributed", "numpy", "pyarrow", "scikit-learn")
 
 
@@ -105,7 +104,9 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs the `dask` extra.", f"Run {INSTALL}.") from None
+        raise InputError(
+            "--scheduler needs the `dask` extra.", "Run pip install distributed."
+        ) from None
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -136,7 +137,7 @@ def _check_workers(cluster: Cluster) -> None:
             has = f"has balance {found}" if isinstance(found, str) else "does not have balance"
             raise InputError(
                 f"the Dask worker at {worker} {has}, and this is {__version__}.",
-                f"On every worker, run {INSTALL}.",
+                "Install this version on every worker, with its `dask` extra.",
             )
     versions = {name: (version(name), on_workers(version, name)) for name in LIBRARIES}
     versions["Python"] = python_version(), on_workers(python_version)

@@ -106,6 +106,15 @@ def each(
         yield answer
 
 
+def meanwhile(work: Callable[[], None]) -> Callable[[], None]:
+    """Start it on a spare thread, if there is one. The result is a call that waits for it."""
+    pool = _pool()
+    if pool.jobs > 1 and pool.threads:
+        return pool.threads.submit(work).result
+    work()
+    return lambda: None
+
+
 def _ahead(submit: Callable[[Item], Any], items: Iterable[Item], depth: int) -> Iterator[Any]:
     """`submit` starts an item, and returns a call that waits for its answer."""
     pending: deque[Any] = deque()

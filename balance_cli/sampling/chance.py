@@ -21,6 +21,11 @@ def mix(keys: Keys) -> Keys:
     return keys
 
 
+def joined(keys: Keys, more: Keys) -> Keys:
+    """One key for each pair."""
+    return mix(keys + np.uint64(1)) + more
+
+
 @dataclass(frozen=True)
 class Chance:
     seed: int

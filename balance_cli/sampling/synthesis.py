@@ -20,7 +20,7 @@ from balance_cli.sampling.rules.rule import LABEL, as_cells, repair
 from balance_cli.sampling.supply import Supply
 
 BLOCK_ROWS = 16_384
-CACHED_CELLS = 50_000  # are blended at a time, which keeps the work in the processor's cache
+CACHED_CELLS = 200_000  # are blended at a time, which keeps the work in the processor's cache
 
 
 @dataclass(frozen=True)

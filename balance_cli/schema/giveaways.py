@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from balance_cli.sampling.arrays import Codes, Keys, Mask, every_row, first_equal, where
-from balance_cli.sampling.chance import Chance, mix
+from balance_cli.sampling.chance import Chance, joined
 from balance_cli.sampling.quotas import common_classes
 from balance_cli.schema.assigning import FEATURE_ROLES, Assignment
 from balance_cli.settings import Reading
@@ -66,7 +66,7 @@ def _independent(
 ) -> Codes:
     point = np.zeros(len(next(iter(keys.values()))), np.uint64)
     for name in [entity] if entity else [n for n in keys if roles[n].role in FEATURE_ROLES]:
-        point = mix(point + np.uint64(1)) + keys[name]
+        point = joined(point, keys[name])
     first = where(first_equal(point) == every_row(len(point)))
     return first if len(first) > 50 else every_row(len(point))  # so few are levels, not copies
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
 from balance_cli.sampling.arrays import Keys, Rows, every_row, first_equal, repeated
-from balance_cli.sampling.chance import mix
+from balance_cli.sampling.chance import joined, mix
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import as_text, is_text, plain, raw_text, whole
 from balance_cli.tables.cells import MISSING, one_of, read_cells
@@ -34,7 +34,7 @@ def keys_of(reading: Reading, part: pa.Table) -> Keys:
     first, *rest = part.columns
     keys = read_cells(first, reading).keys()
     for column in rest:
-        keys = mix(keys + np.uint64(1)) + read_cells(column, reading).keys()
+        keys = joined(keys, read_cells(column, reading).keys())
     return keys
 
 

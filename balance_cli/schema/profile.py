@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from balance_cli.sampling.arrays import Counts, Floats, Mask
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import as_text, is_text, raw_text, whole
+from balance_cli.tables.arrow import as_text, from_numpy, is_text, raw_text, whole
 from balance_cli.tables.cells import BOOLEANS, Cells, Words, matches, one_of, read_columns
 from balance_cli.tables.table import Table
 
@@ -228,5 +228,7 @@ def _add_words(profile: Profile, words: Words) -> None:
     profile.spaces = int(uses @ np.add.reduceat(data == ord(" "), offsets[:-1], dtype=np.int32))
     profile.shapes["boolean"] = int(uses[one_of(pc.ascii_lower(words.folded), [*BOOLEANS])].sum())
     if (has_digit := np.logical_or.reduceat(data - ord("0") < 10, offsets[:-1])).any():
+        tested, is_ascii = words.folded.filter(from_numpy(has_digit)), data.max() < 128
         for shape, pattern in SHAPES.items():
-            profile.shapes[shape] = int(uses[has_digit & matches(words.folded, pattern)].sum())
+            pattern = pattern.replace(r"\pL", "[a-zA-Z]") if is_ascii else pattern  # far quicker
+            profile.shapes[shape] = int(uses[has_digit][matches(tested, pattern)].sum())

@@ -1,12 +1,12 @@
 """Twins: rows that a model could not tell apart, and whether chance alone explains them."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
 from balance_cli.sampling.arrays import Codes, Counts, Keys, Mask, Rows, among, every_row, where
-from balance_cli.sampling.chance import Chance, mix
+from balance_cli.sampling.chance import Chance, joined, mix
 from balance_cli.schema import naming
 from balance_cli.schema.assigning import FEW_LEVELS, LONG, Assignment
 from balance_cli.schema.identity import keys_of
@@ -84,9 +84,7 @@ def _near_misses(keys: list[Keys]) -> float:
 
 def _twin_chance(keys: list[Keys], possible: list[float], rows: int) -> float:
     """The chance of a twin among this many rows like the sample's, if columns were unrelated."""
-    point = keys[0]
-    for column in keys[1:]:
-        point = _joined(point, column)
+    point = reduce(joined, keys)
     # A row's own twins are no evidence that its values are common.
     twins, expected = _frequency(point), np.full(len(point), float(rows - 1))
     others = np.maximum(len(point) - twins, 1)
@@ -104,9 +102,9 @@ def _blocks(keys: list[Keys], possible: list[float], most_levels: int) -> list[t
     blocks: list[tuple[Keys, float]] = []
     for column, values in zip(keys, possible, strict=True):
         if blocks and max(values, blocks[-1][1]) <= most_levels:
-            joined = _joined(blocks[-1][0], column)
-            if (levels := _levels(joined)) <= most_levels:
-                blocks[-1] = joined, levels
+            both = joined(blocks[-1][0], column)
+            if (levels := _levels(both)) <= most_levels:
+                blocks[-1] = both, levels
                 continue
         blocks.append((column, values))
     return blocks
@@ -121,10 +119,6 @@ def _possible_values(profile: Profile, levels: int) -> float:
     if not profile.count or profile.precision is None:
         return np.inf
     return (profile.high - profile.low) * 10.0**profile.precision + 1
-
-
-def _joined(a: Keys, b: Keys) -> Keys:
-    return mix(a + np.uint64(1)) + b
 
 
 def _levels(keys: Keys) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from balance_cli.sampling.arrays import Mask, Rows
 
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"  # a key of a schema's metadata
 _WIDE = {
     pa.string(): pa.large_string(),
     pa.string_view(): pa.large_string(),

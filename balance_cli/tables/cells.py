@@ -32,7 +32,7 @@ BOOLEANS = ("false", "true")
 MAX_EXACT = 2.0**53  # a float cannot tell larger whole numbers apart
 
 _PLAIN_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)"
-JOINED_CELLS = 60_000
+JOINED_CELLS = 200_000
 FIRST_CELLS = 1000
 _SIMPLE_OR_BLANK = re.compile(r"(-?(0|[1-9]\d{0,14})?([.,]\d*)?([eE][-+]?\d+)?)?")
 _STARTS_NUMBER, _ENDS_NUMBER = np.zeros((2, 256), bool)

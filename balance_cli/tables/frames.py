@@ -10,20 +10,24 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from balance_cli.errors import InputError, UsageError
+from balance_cli.errors import UsageError
 from balance_cli.sampling.arrays import Rows, blocks
 from balance_cli.settings import Reading
 from balance_cli.tables import arrow
-from balance_cli.tables.table import Batch, Piece, Source, Table, check_columns
+from balance_cli.tables.table import Batch, Piece, Source, Table, check_columns, no_rows
 
 BATCH_CELLS = 2_000_000
 MAX_BATCH_ROWS = 262_144
 
 
+def batch_rows(columns: int) -> int:
+    return min(max(BATCH_CELLS // columns, 2048), MAX_BATCH_ROWS)
+
+
 class FrameSource(Source):
     def __init__(self, name: str, cells: pa.Table, reading: Reading) -> None:
         if not cells.num_rows:
-            raise InputError(f"{name} has no rows.", "Check the step that makes it.")
+            raise no_rows(name)
         self.name, self.reading, self.schema, self._cells = name, reading, cells.schema, cells
         index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
         self.row_names = {column for column in index if isinstance(column, str)}
@@ -34,7 +38,7 @@ class FrameSource(Source):
         return int(self._cells.num_rows)
 
     def pieces(self, columns: Sequence[str], rows: int | None = None) -> Iterator[Piece]:
-        size = min(max(BATCH_CELLS // len(columns), 2048), MAX_BATCH_ROWS)
+        size = batch_rows(len(columns))
         return (Batch(self._cells[block], block.start) for block in blocks(self.rows, size))
 
 

@@ -9,7 +9,7 @@ from balance_cli.runtime.remarks import first_line
 from balance_cli.sampling.arrays import blocks
 from balance_cli.settings import Reading
 from balance_cli.tables.parquet.source import BATCH_BYTES, MAX_BATCH_ROWS, without_range_index
-from balance_cli.tables.table import Batch, Piece, Source, check_columns
+from balance_cli.tables.table import Batch, Piece, Source, check_columns, no_rows
 
 FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
 
@@ -20,7 +20,7 @@ class IpcSource(Source):
         self.format = "arrow" if file.read_at(6, 0) == FILE_MAGIC else "arrows"
         first = next(self._batches([]), None)
         if first is None or not first.num_columns:
-            raise InputError(f"{name} has no rows.", "Check the step that makes it.")
+            raise no_rows(name)
         self.schema, self.row_names = without_range_index(first.schema)
         check_columns(self)
         self._rows = sum(batch.num_rows for batch in self._batches([0]))

@@ -111,13 +111,13 @@ def _open_source(path: str, copy: IO[bytes] | None, reading: Reading, stack: Exi
     start = at_random.read_at(4096, 0)
     if named == "parquet" or start.startswith(b"PAR1\x15"):
         return _parquet(name, at_random, reading)
+    for magic, (kind, remedy) in _NOT_TABLES.items():
+        if re.match(magic, start):
+            raise InputError(f"{name} is {kind}, which balance does not read.", remedy)
     if named in ("arrow", "arrows") or start.startswith((b"ARROW1", b"\xff" * 4)):
         from balance_cli.tables.ipc import IpcSource
 
         return IpcSource(name, at_random, reading)
-    for magic, (kind, remedy) in _NOT_TABLES.items():
-        if re.match(magic, start):
-            raise InputError(f"{name} is {kind}, which balance does not read.", remedy)
     if reading.encoding:
         at_random = pa.PythonFile(_as_utf8(file, name, reading.encoding, stack), "r")
     if named == "jsonl" or re.match(_JSON_LINES, at_random.read_at(4096, 0)):

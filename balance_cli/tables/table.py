@@ -76,9 +76,22 @@ class Source(Protocol):
         """How to store its cells as it does. It refuses if some would lose their meaning."""
         return {}
 
+    @property
+    def taken_names(self) -> list[str]:
+        """Those that an appended column cannot have."""
+        return list(self.schema.names)
+
+    def allow_absent(self, name: str) -> bool:
+        """Give it this column, all blank, if its format leaves such columns out."""
+        return False
+
     def position(self, row: int) -> str:
         """Where a user will find this row."""
         return f"row {row + 1}"
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows.", "Check the step that makes it.")
 
 
 def check_columns(source: Source) -> None:

@@ -59,3 +59,10 @@ def test_a_pipeline_of_your_own_gets_the_text_itself():
     )
     found = balance_cli.predict(train, new, "y", model=model, text="body", jobs=1)
     assert found.score.tolist() == pytest.approx(model.fit(train, train.y).predict_proba(new)[:, 1])
+
+
+def test_chats_are_text_where_there_is_nothing_else():
+    frame = tickets()
+    chats = [[{"role": "user", "content": body}] for body in frame.pop("body")]
+    frame.assign(messages=chats).to_json("d.jsonl", orient="records", lines=True)
+    assert report("evaluate d.jsonl -t y --model logistic")["results"]["d.jsonl"]["roc_auc"] > 0.8

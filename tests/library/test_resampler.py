@@ -94,3 +94,19 @@ def test_noise_scores_at_chance_in_your_own_cross_validation():
     pipeline = Pipeline([("balance", Resampler("oversample")), ("model", DecisionTreeClassifier())])
     scores = cross_val_score(pipeline, frame.drop(columns="y"), frame.y, scoring="roc_auc")
     assert scores.mean() == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("strategy", [*STRATEGIES, "smote+enn"])
+@pytest.mark.parametrize("kind", ["float64", "float32", "int16"])
+def test_a_matrix_gives_the_rows_of_the_same_table_in_arrow(strategy, kind):
+    frame = blobs(2500, 300, columns=4)
+    X = (frame.drop(columns="y") * 50).assign(flag=frame.x0 > 0).astype(kind).set_axis(-frame.index)
+    X.iloc[::9, 1] = 0 if kind == "int16" else np.nan
+    sampler = Resampler(strategy, shuffle=True, ignore="x3")
+    expected = sampler.fit_resample(pa.Table.from_pandas(X, preserve_index=False), frame.y)
+    table, labels = sampler.fit_resample(X, frame.y)
+    pd.testing.assert_frame_equal(table.reset_index(drop=True), expected[0].to_pandas())
+    assert table.x3.equals(X.x3.loc[table.index])
+    assert labels.equals(expected[1])
+    array = sampler.set_params(ignore="3").fit_resample(np.ascontiguousarray(X), frame.y)[0]
+    np.testing.assert_array_equal(array, table, strict=True)

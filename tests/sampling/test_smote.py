@@ -218,3 +218,10 @@ def test_a_cleaner_judges_new_rows_as_written_and_spares_real_rare_rows(cleaner)
         2 * (output.y == 0).sum() < (output.y == 1).sum()
     )
     assert said["stages"] == {"smote": {"0": 200, "1": 200}, cleaner: counts(output)}
+
+
+def test_it_warns_where_categories_alone_leave_it_only_copies():
+    write("in.csv", mixed(100, 20)[["city", "member", "y"]])
+    line = "smote in.csv -t y --assume-train -o out.csv --strict"
+    assert "is a copy" in balance(line, code=4).err
+    balance(f"{line} --categories vote")

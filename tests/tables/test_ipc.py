@@ -4,9 +4,11 @@ from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+import balance_cli
 from tests.support import balance, fails, mixed, write
 
 WRITERS = {"d.feather": pa.ipc.new_file, "d.arrow": pa.ipc.new_stream}
@@ -97,3 +99,14 @@ def test_a_type_that_parquet_lacks_is_an_error():
     spans = pa.array([pa.MonthDayNano([1, 2, n]) for n in range(20)])
     Path("d.arrow").write_bytes(stream_of(pa.table({"y": [0, 1] * 10, "span": spans})))
     fails("weigh d.arrow -t y --assume-train -o o.parquet", "a column's type")
+
+
+def test_a_type_that_arrow_cannot_work_on_is_our_own_error_in_the_library():
+    runs = pc.run_end_encode(pa.array([n // 9 for n in range(90)]))
+    with pytest.raises(balance_cli.InputError, match="run-end"):
+        balance_cli.split(pa.table({"runs": runs, "y": [0, 0, 1] * 30}), "y")
+
+
+def test_the_first_feather_format_is_named():
+    Path("old.feather").write_bytes(b"FEA1" + bytes(40))
+    fails("inspect old.feather -t y", "version 1")

@@ -172,3 +172,24 @@ def test_an_optional_key_may_be_absent_from_a_whole_file_but_a_usual_one_may_not
     assert absent.stdout == null.stdout
     write("bare.jsonl", text_of([{"coupon": 1}]))
     fails("predict d.jsonl bare.jsonl -t y -o -", 'no column "x"')
+
+
+def test_the_steady_keys_of_such_an_object_are_columns_and_new_rows_keep_the_others(monkeypatch):
+    monkeypatch.setattr(source, "PIECE_BYTES", 1 << 20)
+    others = [{f"k{n}": [n], "*": None} if n % 3 else {} for n in range(250)]
+    rows = [{"meta": {**own, "y": n % 5 == 0, "x": n * n % 97}} for n, own in enumerate(others)]
+    Path("d.json").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    columns = report("inspect d.json -t meta.y --columns")["files"]["d.json"]["columns"]
+    assert sorted(columns) == ["meta.*", "meta.x", "meta.y"]
+    balance("split d.json -t meta.y")
+    balance("smote d.train.json -o new.jsonl --lineage l.csv")
+    real, made = ([json.loads(x)["meta"] for x in lines(n)] for n in ("d.train.json", "new.jsonl"))
+    assert len(made) == 320
+    for row, (_, start, end, step) in zip(made, read("l.csv").to_numpy(), strict=True):
+        assert row | {"x": 0} == real[int(end if step > 0.5 else start)] | {"x": 0}
+
+
+def test_another_encoding_names_its_flag():
+    Path("d.jsonl").write_text('{"y":1}\n{"y":0}\n', "utf-16")
+    fails("inspect d.jsonl -t y", "--encoding utf-16")
+    assert report("inspect d.jsonl -t y --encoding utf-16")["files"]["d.jsonl"]["rows"] == 2

@@ -21,9 +21,13 @@ def without_tomek_links(task: Task, rows: Rows) -> Rows:
     labels = task.labels
     # Every link has a member outside the largest class, so only those rows need ask first.
     asking = rows[labels[rows] != np.bincount(labels[rows]).argmax()]
-    asking = asking[~agreeing(task, asking, rows, 1, majority=False)[0]]
-    partner = nearest(task.space, asking, rows, 1).rows[:, 0]
-    mutual = nearest(task.space, partner, rows, 1).rows[:, 0] == asking
+    agrees, witnesses = agreeing(task, asking, rows, 1, majority=False)
+    nearest_to = np.full(len(labels), NOBODY)
+    nearest_to[asking] = witnesses[:, 0]  # where that is of its own class, any such row will do
+    asking, partner = asking[~agrees], witnesses[~agrees, 0]
+    unasked = partner[nearest_to[partner] == NOBODY]
+    nearest_to[unasked] = nearest(task.space, unasked, rows, 1).rows[:, 0]
+    mutual = nearest_to[partner] == asking
     linked = np.zeros(len(labels), bool)
     linked[asking[mutual]] = linked[partner[mutual]] = True
     return rows[~(linked & task.editable)[rows]]
@@ -103,7 +107,7 @@ def _goes_too_far(task: Task, alive: Mask, after: Mask, finished: int) -> bool:
 
 
 def agreeing(task: Task, asking: Rows, among: Rows, k: int, majority: bool) -> tuple[Mask, Rows]:
-    """Whether each row's k nearest support its class, and k rows whose presence shows that.
+    """Whether each row's k nearest support its class, and k rows that show it, or the rival.
 
     A row is safe as soon as enough of its own class are nearer than the nearest row of any
     other, which is far cheaper to establish than which k are the very nearest.
@@ -122,7 +126,8 @@ def agreeing(task: Task, asking: Rows, among: Rows, k: int, majority: bool) -> t
         friends = any_before(space, asking[place], among[own], needed + 1, rival)
         agrees[place] = friends[:, -1] != NOBODY
         settled[place] = agrees[place] | (not majority)
-        witnesses[place, :needed] = _others_first(friends, asking[place])[:, :needed]
+        friends = _others_first(friends, asking[place])[:, :needed]
+        witnesses[place, :needed] = np.where(agrees[place, None], friends, rival.rows[:, None])
     rest = asking[~settled]
     around = nearest(space, rest, among, k).rows
     around = witnesses[~settled] = np.where(around == NOBODY, rest[:, None], around)

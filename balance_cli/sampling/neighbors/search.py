@@ -11,6 +11,7 @@ import numpy as np
 from balance_cli.runtime.workers import each
 from balance_cli.sampling.arrays import Rows, blocks, rank_in_run
 from balance_cli.sampling.neighbors.found import Found
+from balance_cli.sampling.neighbors.projection import best_projection
 from balance_cli.sampling.neighbors.space import Space
 from balance_cli.sampling.neighbors.tiles import Tiles
 
@@ -73,7 +74,8 @@ def _search(
         asking, answer = asking[order], np.argsort(order)[answer]
         index, size = Tree.over(space, among), MAX_BLOCK
     else:
-        index = Tiles.over(space, among, sign)
+        projection = best_projection(space, queries[asking], among, k) if sign > 0 else None
+        index = Tiles.over(space, among, sign, projection)
         size = BLOCK_PAIRS * (8 if limit else 1) // len(among)
         size = int(np.clip(min(size, len(asking) // 4), 256, MAX_BLOCK))
     work = [asking[block] for block in blocks(len(asking), size)]

@@ -12,6 +12,7 @@ import numpy as np
 from balance_cli.sampling.arrays import Floats, Rows, blocks
 from balance_cli.sampling.chance import Chance
 from balance_cli.sampling.neighbors.found import NOBODY, Found
+from balance_cli.sampling.neighbors.projection import Projection
 from balance_cli.sampling.neighbors.space import Space
 
 TILE_CELLS = 160_000
@@ -27,22 +28,23 @@ class Tiles:
     screen: Floats  # a row per candidate: its coordinates, squared length, and 1
     sign: int  # -1 finds the farthest rows, as the least negated distances
     shrink: float  # keeps squares inside float32's range
+    projection: Projection | None
 
     @staticmethod
-    def over(space: Space, among: Rows, sign: int = 1) -> "Tiles":
+    def over(space: Space, among: Rows, sign: int, projection: Projection | None) -> "Tiles":
         # In random order, each round cuts the bound by a known share, however the file is sorted.
         among = Chance(0).shuffled(among)
         shrink = min(1.0, 1e12 / space.reach)
-        screen, length = _screened(space, among, sign, shrink)
+        screen, length = _screened(space, among, sign, shrink, projection)
         screen[:, -2], screen[:, -1] = length, 1
         # In many dimensions, central rows are near to everything: deal them in among the first.
         centrality = np.argsort(np.argsort(sign * length))
         order = np.argsort(np.minimum(centrality, np.arange(len(among))), kind="stable")
-        return Tiles(space, among[order], screen[order], sign, shrink)
+        return Tiles(space, among[order], screen[order], sign, shrink, projection)
 
     def search(self, queries: Rows, k: int, limit: Found | None) -> Found:
         """The k best for each query or, given a limit, any k that come before it."""
-        probe, length = _screened(self.space, queries, self.sign, self.shrink)
+        probe, length = _screened(self.space, queries, self.sign, self.shrink, self.projection)
         probe *= -2 * self.sign
         probe[:, -2] = self.sign
         slack = self.space.crowded_categories if self.sign < 0 else 0
@@ -81,9 +83,13 @@ class Tiles:
         return (self.sign * self.space.distances(queries.repeat(k), rows)).reshape(-1, k).max(1)
 
 
-def _screened(space: Space, rows: Rows, sign: int, shrink: float) -> tuple[Floats, Floats]:
+def _screened(
+    space: Space, rows: Rows, sign: int, shrink: float, projection: Projection | None
+) -> tuple[Floats, Floats]:
     """Coordinates with two spare columns, and squared lengths less the worst rounding error."""
-    matrix = space.coordinates(rows, spare=2)
+    matrix = (
+        projection.coordinates(space, rows, 2) if projection else space.coordinates(rows, spare=2)
+    )
     if shrink < 1:
         matrix *= shrink
     error = (2 * space.width + 32) * float(np.finfo(np.float32).eps)

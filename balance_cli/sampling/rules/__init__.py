@@ -1,1 +1,1 @@
-"""What all real rows obey, and so every new row must. docs/methods.md lists the kinds."""
+"""What all real rows obey, and so every new row must. docs/rules.md lists the kinds."""

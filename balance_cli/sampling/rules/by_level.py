@@ -29,10 +29,8 @@ class ByLevel(Rule):
     def broken(self, new: Cells, nearer: Cells) -> Mask:
         cause, effect = blanks_last(new[self.cause]), new[self.effect]
         at = np.searchsorted(self.levels[:-1], cause)
-        is_known, is_out = (
-            self.levels[at] == cause,
-            (effect < self.lows[at]) | (effect > self.highs[at]),
-        )
+        is_known = self.levels[at] == cause
+        is_out = (effect < self.lows[at]) | (effect > self.highs[at])
         return np.asarray(is_out | ~is_known if self.strongest is None else is_out & is_known)
 
     def say(self, words: Words) -> str:

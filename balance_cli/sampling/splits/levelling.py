@@ -127,10 +127,8 @@ def _swap(loads: Loads, parts: Codes, movable: Rows, error: Floats) -> bool:
     vectors[np.searchsorted(movable, loads.unit[own]), loads.label[own]] = loads.share[own]
     overlap = vectors @ vectors.T
     apart = overlap.diagonal()[:, None] + overlap.diagonal() - 2 * overlap
-    excess, others = (
-        vectors @ error.T,
-        np.bincount(parts, minlength=count) - np.bincount(before, minlength=count),
-    )
+    excess = vectors @ error.T
+    others = np.bincount(parts, minlength=count) - np.bincount(before, minlength=count)
     for _ in range(MAX_SWAPS):
         home = np.concatenate([parts[movable], np.arange(count)])
         pull = excess[:, home] - excess[np.arange(len(home)), home, None]

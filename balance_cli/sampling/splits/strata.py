@@ -86,10 +86,8 @@ def _even_out(ups: Mask, tags: Codes, excess: Floats) -> None:
         pull = (excess[:, source] - excess[:, target])[tags[:, 1:]].sum(1)
         there = np.flatnonzero(ups[:, source] & ~ups[:, target] & (tags == tag).any(1))
         back = np.flatnonzero(ups[:, target] & ~ups[:, source])
-        there, back = (
-            there[np.argsort(-pull[there], kind="stable")[:TRIED]],
-            back[np.argsort(pull[back], kind="stable")[: 30 * TRIED]],
-        )
+        there = there[np.argsort(-pull[there], kind="stable")[:TRIED]]
+        back = back[np.argsort(pull[back], kind="stable")[: 30 * TRIED]]
         differ = tags[there, None] != tags[back]
         gain = np.where(differ[..., 0], 0, pull[there, None] - pull[back] - 2 * differ.sum(2))
         if not gain.size or gain.max() < 1e-9:

@@ -1,6 +1,7 @@
 """Lines of JSON as columns: by Arrow where that is exact, and otherwise by Python."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,9 @@ from balance_cli.tables.arrow import leaves, raw_text, retyped, to_numpy, whole
 from balance_cli.tables.cells import MAX_EXACT
 
 Path = tuple[str, ...]
+# Objects that stay one cell. One with steady keys has a column for each, and one for its REST.
+Opaque = dict[Path, Collection[str]]
+REST = "*"
 MAX_KEYS = 100  # of an object whose keys vary, past which it is a mapping and stays one cell
 
 
@@ -20,7 +24,7 @@ class BadLineError(Exception):
     """Its place among the lines, and what is wrong with it."""
 
 
-def parse(lines: pa.Array, opaque: Collection[Path]) -> tuple[dict[Path, pa.Array], set[Path]]:
+def parse(lines: pa.Array, opaque: Opaque) -> tuple[dict[Path, pa.Array], set[Path]]:
     """Each key's values; and the keys whose values are of several kinds, and so given as text."""
     if not opaque:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -66,7 +70,7 @@ def _flattened(
             yield (*above, name), cells
 
 
-def objects(lines: pa.Array, opaque: Collection[Path] = ()) -> list[dict[Path, Any]]:
+def objects(lines: pa.Array, opaque: Opaque) -> list[dict[Path, Any]]:
     rows = []
     for place, line in enumerate(lines.cast(pa.binary()).to_pylist()):
         try:
@@ -83,28 +87,29 @@ def objects(lines: pa.Array, opaque: Collection[Path] = ()) -> list[dict[Path, A
     return rows
 
 
-def _items(
-    above: Path, row: dict[str, Any], opaque: Collection[Path]
-) -> Iterator[tuple[Path, Any]]:
+def _items(above: Path, row: dict[str, Any], opaque: Opaque) -> Iterator[tuple[Path, Any]]:
     for key, value in row.items():
         if isinstance(value, dict) and (*above, key) not in opaque:
             yield from _items((*above, key), value, opaque)
+        elif isinstance(value, dict) and (steady := opaque[*above, key]):
+            yield from _items((*above, key), {k: value[k] for k in value if k in steady}, opaque)
+            yield (*above, key, REST), {k: value[k] for k in value if k not in steady}
         else:
             yield (*above, key), value
 
 
-def mappings(first_rows: list[dict[Path, Any]]) -> set[Path]:
+def mappings(first_rows: list[dict[Path, Any]]) -> Opaque:
     """Nested objects whose keys are data, such as counts by word, and would be endless columns."""
-    keys: dict[Path, list[str]] = {}
-    for path in (path for row in first_rows for path in row):
-        for depth in range(1, len(path)):
-            keys.setdefault(path[:depth], []).append(path[depth])
-    varied = {above: len(set(own)) for above, own in keys.items()}
-    return {
-        p
-        for p, count in varied.items()
-        if count > MAX_KEYS and len(keys[p]) < 0.2 * count * len(first_rows)
-    }
+    uses: dict[Path, Counter[str]] = defaultdict(Counter)
+    for row in first_rows:
+        for *above, key in {path[: end + 1] for path in row for end in range(1, len(path))}:
+            uses[tuple(above)][key] += 1
+    found: Opaque = {}
+    for path, keys in uses.items():
+        if len(keys) > MAX_KEYS and keys.total() < 0.2 * len(keys) * len(first_rows):
+            found[path] = {key for key in keys if 2 * keys[key] > len(first_rows)} - {REST}
+            found[*path, REST] = ()
+    return found
 
 
 def _column(values: list[Any], is_opaque: bool) -> tuple[pa.Array, bool]:

@@ -19,8 +19,8 @@ from balance_cli.tables.cells import MAX_EXACT
 from balance_cli.tables.csv.layout import BOM
 from balance_cli.tables.csv.source import MAX_RECORD_BYTES, PIECE_BYTES
 from balance_cli.tables.csv.tokens import slices
-from balance_cli.tables.jsonl.parsing import BadLineError, Path, mappings, objects, parse
-from balance_cli.tables.table import Source
+from balance_cli.tables.jsonl.parsing import BadLineError, Opaque, Path, mappings, objects, parse
+from balance_cli.tables.table import Source, no_rows
 
 NARROW_BYTES = 24  # a row
 KEPT_BYTES = 128 << 20
@@ -32,9 +32,9 @@ class JsonSource(Source):
 
     def __init__(self, name: str, file: pa.NativeFile, reading: Reading) -> None:
         self.name, self.reading, self.file, self.row_names = name, reading, file, set()
-        self.opaque: set[Path] = set()  # objects that stay one cell
+        self.opaque: Opaque = {}
         if sometimes_objects := self._scan():
-            self.opaque |= sometimes_objects
+            self.opaque |= dict.fromkeys(sometimes_objects, ())
             self._scan()
 
     def _scan(self) -> set[Path]:
@@ -52,7 +52,7 @@ class JsonSource(Source):
                 if cells.nbytes <= min(NARROW_BYTES * piece.rows, room):
                     piece.kept[path], room = cells, room - cells.nbytes
         if not kinds:
-            raise InputError(f"{self.name} has no rows.", "Check the step that makes it.")
+            raise no_rows(self.name)
         above = {path[:depth] for path in kinds for depth in range(1, len(path))}
         kinds = {p: own for p, own in kinds.items() if own != {pa.null()} or p not in above}
         self.paths = {".".join(path): path for path in kinds}
@@ -65,10 +65,15 @@ class JsonSource(Source):
         }
         return above & set(kinds)
 
-    def expect(self, name: str) -> None:
+    @property
+    def taken_names(self) -> list[str]:
+        return [*self.paths, *(path[0] for path in self.paths.values())]
+
+    def allow_absent(self, name: str) -> bool:
         """A key that no line has is missing in every row."""
         self.paths[name] = (name,)
         self.schema = self.schema.append(pa.field(name, pa.string()))
+        return True
 
     @property
     def rows(self) -> int:
@@ -87,7 +92,8 @@ class JsonSource(Source):
         return block + b"\n" if len(block) < size and not block.endswith(b"\n") else block
 
     def _cut(self) -> Iterator["JsonPiece"]:
-        offset, start, line, size = len(BOM) * (self.file.read_at(3, 0) == BOM), 0, 1, PIECE_BYTES
+        offset = len(BOM) if self.file.read_at(3, 0) == BOM else 0
+        start, line, size = 0, 1, PIECE_BYTES
         while offset < self.file.size():
             block = self.bytes_at(offset, size)
             ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")).astype(np.int32) + 1
@@ -99,7 +105,8 @@ class JsonSource(Source):
                 piece = JsonPiece(self, offset, start, line, *_filled(block, ends), block)
                 offset, start, line = offset + int(ends[-1]), start + piece.rows, line + len(ends)
                 if piece.rows and not piece.start:
-                    self.opaque |= mappings(piece.objects(np.arange(min(piece.rows, FIRST_LINES))))
+                    first_rows = piece.objects(np.arange(min(piece.rows, FIRST_LINES)))
+                    self.opaque = mappings(first_rows) | self.opaque
                 yield from [piece] if piece.rows else []
 
 
@@ -191,10 +198,12 @@ class JsonPiece:
 
     def blamed(self, error: BadLineError) -> InputError:
         row, fault = error.args
-        return InputError(
-            f"{self.line_of(row)} of {self.source.name} {fault}.",
-            "Mend it or remove it: each line must be one whole object. `jq -c .` makes them so.",
+        remedy = (
+            "Mend it or remove it: each line must be one whole object. `jq -c .` makes them so."
         )
+        if "UTF-8" in fault or b"\0" in self.source.bytes_at(0, 4):
+            remedy = "Name the file's encoding, such as --encoding utf-16 or cp1252."
+        return InputError(f"{self.line_of(row)} of {self.source.name} {fault}.", remedy)
 
 
 def _as(cells: pa.Array, kind: pa.DataType) -> pa.Array:

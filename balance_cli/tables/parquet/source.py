@@ -14,15 +14,14 @@ from balance_cli.runtime.remarks import quoted
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.sampling.arrays import MAX_ROWS, Rows, blocks
 from balance_cli.settings import Reading
-from balance_cli.tables.arrow import take, whole
+from balance_cli.tables.arrow import SPARK_SCHEMA, take, whole
 from balance_cli.tables.parquet.file import PartFile, with_one_timestamp_unit, with_room_for_levels
-from balance_cli.tables.table import Batch, Piece, Source, check_columns
+from balance_cli.tables.table import Batch, Piece, Source, check_columns, no_rows
 
 BATCH_BYTES = 16 << 20
 MIN_BATCH_ROWS, MAX_BATCH_ROWS = 2048, 262_144
 WIDE, PAGE_BYTES, HELD_BYTES = 200, 1 << 20, 512 << 20
 TASK_BYTES = 128 << 20  # row groups are joined up to this size for a cluster's workers
-SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
 def _row_bytes(file: PartFile, columns: Sequence[str]) -> float:
@@ -82,7 +81,7 @@ class ParquetSource(Source):
         self._held: dict[str, tuple[pa.Field, pa.ChunkedArray]] = {}
         self._rows = sum(sum(file.group_rows) for file in self.files)
         if not self.rows or not self.schema.names:
-            raise InputError(f"{name} has no rows.", "Check the step that makes it.")
+            raise no_rows(name)
         if self.rows > MAX_ROWS:
             raise InputError(
                 f"{name} has {self.rows:,} rows, and the limit is {MAX_ROWS:,}.",
