@@ -273,7 +273,9 @@ class Fitting(Separating, Common):
     costs: str | None = option(
         DECIDING, "--costs MISS:ALARM", "A miss against a false alarm: 20:1."
     )
-    folds: int | None = option(SPLITTING, "--folds K", "For cross-validation. Default: 5.", low=2, high=100)
+    folds: int | None = option(
+        SPLITTING, "--folds K", "For cross-validation. Default: 5.", low=2, high=100
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

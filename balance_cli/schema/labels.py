@@ -170,8 +170,7 @@ def _check_are_classes(table: Table, labels: Labels, numbers: Floats) -> None:
     numeric = np.isfinite(numbers).all()
     measured = numeric and (classes > 1000 or (classes > 20 and (numbers % 1).any()))
     # Amounts, most of which come once, as in a loss that is usually 0.
-    once = np.count_nonzero(np.bincount(labels.codes + 1)[1:] == 1)
-    if numeric and classes > 5 and 2 * once > classes:
+    if numeric and classes > 5 and 2 * np.sum(np.bincount(labels.codes + 1)[1:] == 1) > classes:
         measured |= (numbers % 1).any() or np.ptp(numbers) > 5 * classes
     if measured or (classes > 50 and classes * (10 if numeric else 2) > rows):
         raise _too_many(table, labels.column, labels.names, f"{classes:,}")

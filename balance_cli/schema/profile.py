@@ -1,5 +1,6 @@
 """Facts about each column, gathered piece by piece. They do not depend on where pieces end."""
 
+import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -29,14 +30,19 @@ _DAYS = (
     rf"|(?:[a-z]+,? )?(?:\d\d?\w*[ ./-]*)?{_MONTH}[ ./,-]+\d+\w*(?:[ ,/-]+\d+)?|\d\d?:\d\d[\d:.]*"
     r"|(?:19|20)\d\d[ -]?[qw]\d\d?|q[1-4][ /-]?(?:19|20)\d\d|\d\d?[-/](?:19|20)\d\d"
 )
-# What a word can look like. Only words with a digit are tested.
+# A word's bytes rule most shapes out. Any byte beyond ASCII may be part of a letter.
+_DIGIT, _LETTER, _NO_AMOUNT = 1, 2, 4
+_MARKS = np.zeros(256, np.uint8)
+_MARKS[list(string.digits.encode())], _MARKS[128:], _MARKS[ord(":")] = _DIGIT, _LETTER, _NO_AMOUNT
+_MARKS[list(string.ascii_letters.encode())] = _LETTER | _NO_AMOUNT
+# What a word with a digit can look like: a mark that it must have, one that it must not, and how.
 SHAPES = {
-    "date": rf"(?i:(?:{_DAYS})(?:[ t,:]+\d.*| ?[ap]m)?)",
-    "digits": r"[+-]?\d+",
-    "lettered": r"\pL.*\d.*",
-    "mixed": r".*\pL.*",
-    "marked": r"[(+\x{2212}-]? ?\p{Sc}? ?[\x{2212}-]?[.,]?\d[\d.,' ]*[\p{Sc}%)-]?",
-    "comma": r"[+-]?[\d.]*,\d+",
+    "date": (0, 0, rf"(?i:(?:{_DAYS})(?:[ t,:]+\d.*| ?[ap]m)?)"),
+    "digits": (0, _NO_AMOUNT, r"[+-]?\d+"),
+    "lettered": (_LETTER, 0, r"\pL.*\d.*"),
+    "mixed": (_LETTER, 0, r".*\pL.*"),
+    "marked": (0, _NO_AMOUNT, r"[(+\x{2212}-]? ?\p{Sc}? ?[\x{2212}-]?[.,]?\d[\d.,' ]*[\p{Sc}%)-]?"),
+    "comma": (0, _NO_AMOUNT, r"[+-]?[\d.]*,\d+"),
 }
 
 
@@ -227,8 +233,11 @@ def _add_words(profile: Profile, words: Words) -> None:
     data, offsets = raw_text(words.folded)  # no word is empty
     profile.spaces = int(uses @ np.add.reduceat(data == ord(" "), offsets[:-1], dtype=np.int32))
     profile.shapes["boolean"] = int(uses[one_of(pc.ascii_lower(words.folded), [*BOOLEANS])].sum())
-    if (has_digit := np.logical_or.reduceat(data - ord("0") < 10, offsets[:-1])).any():
-        tested, is_ascii = words.folded.filter(from_numpy(has_digit)), data.max() < 128
-        for shape, pattern in SHAPES.items():
-            pattern = pattern.replace(r"\pL", "[a-zA-Z]") if is_ascii else pattern  # far quicker
-            profile.shapes[shape] = int(uses[has_digit][matches(tested, pattern)].sum())
+    marks = np.bitwise_or.reduceat(_MARKS.take(data), offsets[:-1])
+    for shape, (needed, barred, pattern) in SHAPES.items():
+        if (may_fit := (marks & (_DIGIT | needed | barred)) == (_DIGIT | needed)).any():
+            pattern = (
+                pattern if data.max() > 127 else pattern.replace(r"\pL", "[a-zA-Z]")
+            )  # quicker
+            fits = matches(words.folded.filter(from_numpy(may_fit)), pattern)
+            profile.shapes[shape] = int(uses[may_fit][fits].sum())

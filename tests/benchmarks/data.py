@@ -22,6 +22,7 @@ SHAPES = {
     "100-classes": (500_000, 30, 1 / np.arange(1, 101) ** 0.3),
     "30-percent": (200_000, 30, [0.7, 0.3]),
     "keyed": (1_000_000, 30, [0.99, 0.01]),
+    "mixed": (1_000_000, 4, [0.98, 0.02]),
     "text": (1_000_000, 1, [0.95, 0.05]),
     "predictions": (5_000_000, 1, [0.98, 0.02]),
 }
@@ -39,11 +40,33 @@ def frames(shape):
             seconds = pl.Series(chance.integers(1_600_000_000, 1_700_000_000, size))
             when = pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S")
             frame = frame.with_columns(group=chance.integers(0, size // 5, size), time=when)
+        if shape == "mixed":
+            frame = frame.with_columns(**payments(size, chance))
         if shape == "predictions":
             frame = frame.select("y", score=(1 / (1 + (2 - 2 * pl.col("x0")).exp())).round(6))
         if shape == "text":
             frame = pl.DataFrame({"text": sentences(size, chance), "y": y})
         yield frame
+
+
+def payments(count, chance):
+    """Ids, times, amounts with blanks, counts, categories and a note that needs quotes."""
+
+    def words(form, numbers):
+        return pl.select(pl.format(form, pl.Series(numbers))).to_series()
+
+    seconds = pl.Series(np.sort(chance.integers(1_600_000_000, 1_700_000_000, count)))
+    amounts = np.where(chance.random(count) < 0.05, np.nan, chance.lognormal(3, 1, count).round(2))
+    return {
+        "payment_id": words("p{}", chance.permutation(count) + 10**7),
+        "customer_id": words("c{}", chance.integers(0, count // 8, count)),
+        "time": pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S"),
+        "amount": pl.Series(amounts).fill_nan(None),
+        "items": pl.Series(chance.poisson(3, count)),
+        "online": pl.Series(chance.random(count) < 0.4),
+        "city": words("city {}", chance.zipf(1.5, count) % 300),
+        "note": words("till {}, by card", chance.integers(0, 12, count)),
+    }
 
 
 def sentences(count, chance):

@@ -44,7 +44,7 @@ CLEANERS = "tomek enn renn allknn oss ncr smote+enn smote+tomek"
 
 GROUPS = {
     "basics": [
-        Job(name, data, line, "pandas lean" + " qsv" * ((name, data) == ("undersample", "1m.csv")))
+        Job(name, data, line)
         for data in ("1m.csv", "1m.parquet", "1k.csv")
         for name, line in BASICS.items()
     ],
@@ -53,24 +53,24 @@ GROUPS = {
         method("enn", "300k-narrow.csv"),
         method("cnn", "real/mammography.csv"),
         Job("smotenc", "real/adult.csv", SMOTE, "polars"),
-        *(method(name, "5k.csv") for name in f"{CLEANERS} {OTHERS}".split()),
+        *(method(name, "5k.csv") for name in ("enn", "adasyn", "svm", "iht")),
     ],
     "compare": [
-        Job("compare", f"real/{name}.csv", f"evaluate {{in}} --compare{model}", "pandas")
+        Job("compare", f"real/{name}.csv", "evaluate {in} --compare", "pandas")
         for name in ("mammography", "bank-full")
-        for model in (" --model boosting", "")
     ],
     "shapes": [
+        *(Job("split", f"mixed.{kind}", SPLIT) for kind in ("csv", "parquet", "jsonl")),
         Job("split", "real/bank-full.csv", SPLIT),
         Job("split", "real/diabetes_130_hospitals.csv.gz", SPLIT, output=".csv"),
-        *(Job(name, "wide.csv", BASICS[name], "lean") for name in ("split", "smote")),
+        *(Job(name, "wide.csv", BASICS[name], "polars lean") for name in ("split", "smote")),
         Job("smote", "wide.parquet", SMOTE, "polars lean"),
         Job("smote", "100-classes.csv", SMOTE, "polars lean"),
         Job("smote", "30-percent.csv", SMOTE, "polars lean"),
         Job("undersample", "1m.csv.gz", UNDER, output=".csv"),
         Job("undersample", "1m.csv", UNDER, piped=True),
-        Job("split", "1m.csv", SPLIT, output=".parquet"),
-        Job("split", "1m.parquet", SPLIT, "lean", output=".csv"),
+        Job("split", "1m.csv", SPLIT, "pandas polars lean", output=".parquet"),
+        Job("split", "1m.parquet", SPLIT, "polars lean", output=".csv"),
         Job("split-group", "keyed.csv", f"{SPLIT} --group group", "lean"),
         Job("split-time", "keyed.csv", f"{SPLIT} --time time", "lean"),
         Job("oversample-shuffle", "1m.csv", f"{OVER} --shuffle", "lean"),
@@ -87,6 +87,8 @@ GROUPS = {
             for name, line in BASICS.items()
         ),
         Job("split", "10m.one-group.parquet", SPLIT, ""),
+        Job("oversample-shuffle", "10m.csv", f"{OVER} --shuffle", ""),
+        method("guided", "10m.csv", peers=""),
         *(
             method(name, f"real/{data}.csv.gz", peers="")._replace(output=".csv")
             for data in ("kddcup99_10pct", "diabetes_130_hospitals")

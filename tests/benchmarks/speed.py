@@ -4,6 +4,7 @@ This process stays small and imports no numeric library: a child's peak memory s
 """
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -20,7 +21,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 WORK = Path(os.environ.get("BALANCE_BENCH_DIR", ROOT / ".bench"))
 PUBLIC = Path(os.environ.get("BALANCE_TEST_DATA", ROOT.parent / "shared" / "data"))
-PATIENCE_SECONDS = 15  # a contender that has used this much is not run again
+PATIENCE_SECONDS = 10  # a contender that has used this much is not run again
 # Peers miss these counts, or clean by other rules (see docs/methods.md).
 OWN_COUNTS = re.compile("split-|nearmiss-3|iht|adasyn|svm|kmeans|tomek|enn|allknn|cnn|oss|ncr")
 
@@ -40,12 +41,8 @@ def commands(job, path, target):
     lines = {"balance": [Path(sys.executable).with_name("balance"), *ours, "-t", target]}
     job_words = [job.name, source, target, names["out"]]
     for peer in job.peers.split():
-        if peer == "lean":
-            lines[peer] = [sys.executable, HERE / "lean.py", *job_words]
-        elif peer != "qsv":
-            lines[peer] = [sys.executable, HERE / "peers.py", peer, *job_words]
-        elif shutil.which(peer):
-            lines[peer] = [peer, "sample", "--stratified", target, "10000", source, "-o", "out.csv"]
+        script = [HERE / "lean.py"] if peer == "lean" else [HERE / "peers.py", peer]
+        lines[peer] = [sys.executable, *script, *job_words]
     return lines
 
 
@@ -76,7 +73,7 @@ def check(job, written):
         )
         for name in ours:
             pairs = list(zip(ours[name], theirs[name], strict=True))
-            if peer != "qsv" and not OWN_COUNTS.search(job.name):
+            if not OWN_COUNTS.search(job.name):
                 assert all(abs(a - b) <= 1 for a, b in pairs), (job, peer, pairs)
     if job.name in ("undersample", "oversample", "smote"):
         assert len(set(ours["out"])) == 1, (job, ours)
@@ -106,25 +103,30 @@ def row(job, results):
 
     data = job.data.removeprefix("real/") + (" piped" if job.piped else "")
     data += f" to {job.output[1:]}" if job.output else ""
-    cells = [job.name, data, cell("balance"), cell("pandas"), "", ""]
-    if peers := [name for name in results if name != "balance"]:
-        fastest = min(peers, key=lambda name: results[name][0])
-        lead = results[fastest][0] / results["balance"][0]
-        cells[4:] = f"{cell(fastest)} ({fastest})", f"{lead:.1f}x"
+    cells = [job.name, data, *map(cell, ("balance", "pandas", "polars", "lean"))]
+    if peers := [seconds for name, (seconds, _) in results.items() if name != "balance"]:
+        cells.append(f"{min(peers) / results['balance'][0]:.1f}x")
     return f"| {' | '.join(cells)} |"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
+    parser.add_argument(
+        "groups", nargs="*", help=f"any of {', '.join(GROUPS)}, memory; default: all"
+    )
     parser.add_argument("--only", default="", help="a pattern for 'JOB DATA'")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--peers", default="", help="a pattern for those to run, such as lean")
     options = parser.parse_args()
+    # As an installed package has it, and as the peers' libraries do.
+    compileall.compile_dir(ROOT / "balance_cli", quiet=1)
     WORK.mkdir(exist_ok=True)
-    for group in options.groups or GROUPS:
-        print(f"\n### {group}\n\n| job | data | balance | pandas | fastest peer | lead |")
-        print("|---|---|--:|--:|--:|--:|")
+    for group in options.groups or [*GROUPS, "memory"]:
+        if group == "memory":
+            subprocess.run([sys.executable, "-m", "tests.benchmarks.in_memory"], check=True)
+            continue
+        print(f"\n### {group}\n\n| job | data | balance | usual | tuned | lean | lead |")
+        print("|---|---|--:|--:|--:|--:|--:|")
         for job in GROUPS[group]:
             if (
                 re.search(options.only, f"{job.name} {job.data}")

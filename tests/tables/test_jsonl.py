@@ -193,3 +193,16 @@ def test_another_encoding_names_its_flag():
     Path("d.jsonl").write_text('{"y":1}\n{"y":0}\n', "utf-16")
     fails("inspect d.jsonl -t y", "--encoding utf-16")
     assert report("inspect d.jsonl -t y --encoding utf-16")["files"]["d.jsonl"]["rows"] == 2
+
+
+def test_times_keep_their_spelling_and_their_place_whether_they_come_early_or_late():
+    rows = [
+        {"y": n % 2, "a": {"n": n, "at": "2024-01-02 03:04:05"}, "day": "2024-01-02"}
+        | ({"late": "2024-01-02T03:04:05"} if n > 350 else {})
+        for n in range(400)
+    ]
+    Path("d.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    balance("weigh d.jsonl -t y --assume-train -o d.csv")
+    header, *_, last = Path("d.csv").read_text().splitlines()
+    assert header == "y,a.n,a.at,day,late,weight"
+    assert last == "1,399,2024-01-02 03:04:05,2024-01-02,2024-01-02T03:04:05,1"

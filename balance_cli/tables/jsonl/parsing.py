@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ Path = tuple[str, ...]
 # Objects that stay one cell. One with steady keys has a column for each, and one for its REST.
 Opaque = dict[Path, Collection[str]]
 REST = "*"
+FIRST_LINES = 300
 MAX_KEYS = 100  # of an object whose keys vary, past which it is a mapping and stays one cell
 
 
@@ -38,20 +39,39 @@ def parse(lines: pa.Array, opaque: Opaque) -> tuple[dict[Path, pa.Array], set[Pa
 
 def _by_arrow(lines: pa.Array) -> dict[Path, pa.Array] | None:
     lines.validate(full=True)  # that it is UTF-8
-    data = pa.py_buffer(raw_text(lines)[0])
-    whole_block = arrow_json.ReadOptions(use_threads=False, block_size=data.size + 1)
-    table = arrow_json.read_json(pa.BufferReader(data), whole_block)
-    # Arrow takes text that looks like a time for one, which would change its spelling.
+    # Arrow takes text that looks like a time for one, which would change its spelling. The first
+    # lines show most such keys, and any other costs a second reading.
+    first = _read(lines.slice(0, FIRST_LINES), None)
+    table = first if len(lines) <= FIRST_LINES else _read(lines, pa.schema(_times(first.schema)))
     kinds = pa.schema([f.with_type(retyped(f.type, _timeless)) for f in table.schema])
-    if kinds != table.schema:
-        as_text = arrow_json.ParseOptions(explicit_schema=kinds)
-        table = arrow_json.read_json(pa.BufferReader(data), whole_block, as_text)
-    columns = dict(_flattened((), table.column_names, list(map(whole, table.columns))))
+    table = table if kinds == table.schema else _read(lines, kinds)
+    columns = _columns(table)
+    columns = {path: columns[path] for path in [*_columns(first), *columns] if path in columns}
     floats = (
         leaf for cells in columns.values() for leaf in leaves(cells) if leaf.type == pa.float64()
     )
     may_have_rounded = any((abs(to_numpy(leaf, np.float64)) >= MAX_EXACT).any() for leaf in floats)
     return None if may_have_rounded or table.num_rows != len(lines) else columns
+
+
+def _read(lines: pa.Array, known: pa.Schema | None) -> pa.Table:
+    data = pa.py_buffer(raw_text(lines)[0])
+    whole_block = arrow_json.ReadOptions(use_threads=False, block_size=data.size + 1)
+    options = arrow_json.ParseOptions(explicit_schema=known or None)
+    return arrow_json.read_json(pa.BufferReader(data), whole_block, options)
+
+
+def _times(fields: Iterable[pa.Field]) -> Iterator[pa.Field]:
+    """Just the keys that hold times, as text."""
+    for field in fields:
+        if pa.types.is_timestamp(field.type):
+            yield field.with_type(pa.string())
+        elif pa.types.is_struct(field.type) and (inner := list(_times(field.type))):
+            yield field.with_type(pa.struct(inner))
+
+
+def _columns(table: pa.Table) -> dict[Path, pa.Array]:
+    return dict(_flattened((), table.column_names, list(map(whole, table.columns))))
 
 
 def _timeless(kind: pa.DataType) -> pa.DataType:

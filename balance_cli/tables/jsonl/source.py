@@ -19,12 +19,19 @@ from balance_cli.tables.cells import MAX_EXACT
 from balance_cli.tables.csv.layout import BOM
 from balance_cli.tables.csv.source import MAX_RECORD_BYTES, PIECE_BYTES
 from balance_cli.tables.csv.tokens import slices
-from balance_cli.tables.jsonl.parsing import BadLineError, Opaque, Path, mappings, objects, parse
+from balance_cli.tables.jsonl.parsing import (
+    FIRST_LINES,
+    BadLineError,
+    Opaque,
+    Path,
+    mappings,
+    objects,
+    parse,
+)
 from balance_cli.tables.table import Source, no_rows
 
 NARROW_BYTES = 24  # a row
 KEPT_BYTES = 128 << 20
-FIRST_LINES = 300
 
 
 class JsonSource(Source):
