@@ -1,5 +1,6 @@
 """Plain values, from JSON or from a caller, checked against type annotations."""
 
+import math
 from dataclasses import is_dataclass
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -45,6 +46,7 @@ def _as_plain(kind: type, value: Any) -> Any:
             isinstance(value, Real if kind is float else kind),
             "a number" if kind is float else "text",
         )
+    _require(kind is not float or not 1e308 < abs(value) < math.inf, "smaller")
     return kind(value)
 
 

@@ -40,5 +40,5 @@ def arrow_refusal(failure: Exception) -> InputError | None:
     said = str(failure).strip().partition("\n")[0]
     return InputError(
         f"Arrow cannot do this with a column's type ({said}).",
-        "Cast unions, run-end encoded and other rare types to plain ones.",
+        "Cast rare types, such as unions, run-end encoding or 8-bit category codes, to plain ones.",
     )

@@ -21,7 +21,7 @@ SECTIONS = (
     "Decisions",
     "Splitting",
     "Your own predictions",
-    "Gates and reports",
+    "Reports",
     "Column roles",
     "Reading",
     "Running",
@@ -129,7 +129,7 @@ class Common(Spelling):
     target: list[str] = repeatable(
         MAIN,
         "-t --target COL",
-        "The class column, unless a record names it; or one of many labels.",
+        "The class column, unless a record names it. inspect, split and oversample take several.",
     )
     label_sep: str | None = option(READING, "--label-sep CHAR", "Between many labels in one cell.")
     bins: str | None = option(
@@ -232,7 +232,7 @@ class Recipe:
         METHOD, "--clean HOW", "Then remove overlap: tomek or enn."
     )
     categories: Literal["parent", "vote"] | None = option(
-        METHOD, "--categories HOW", "From the nearer parent (default), or by vote of neighbours."
+        METHOD, "--categories HOW", "parent (the nearer one; default) or vote (of the neighbours)."
     )
     smooth: float | None = option(
         METHOD, "--smooth S", "Jitter copies by S of their class's deviation: 0.2."
@@ -280,7 +280,11 @@ class Fitting(Separating, Common):
 
 @dataclass(frozen=True, kw_only=True)
 class Predicting(Fitting):
-    strategy: str | None = option(MODEL, "--strategy NAME[@RATIO]", "Such as smote+enn@2:1.")
+    strategy: str | None = option(
+        MODEL,
+        "--strategy NAME[@RATIO]",
+        "A resampler's method or class-weight, such as smote+enn@2:1.",
+    )
     keep: list[str] = repeatable(MAIN, "--keep COL", "A column of NEW to carry along.")
 
 
@@ -289,17 +293,27 @@ class Evaluating(Fitting):
     compare: bool = switch(
         MAIN, "--compare", "Find the best model, and whether any strategy helps it."
     )
-    strategy: list[str] = repeatable(MODEL, "--strategy NAME[@RATIO]", "Such as smote+enn@2:1.")
+    strategy: list[str] = repeatable(
+        MODEL,
+        "--strategy NAME[@RATIO]",
+        "A resampler's method or class-weight, such as smote+enn@2:1.",
+    )
     metric: str | None = option(
-        DECIDING, "--metric NAME", "What --compare ranks by. Default: cost, f1 or mae."
+        DECIDING,
+        "--metric NAME",
+        "What --compare ranks by, such as mcc. Default: f1; cost with --costs; mae with --bins.",
     )
     pred: list[str] = repeatable(OWN, "--pred COL", "A column of predicted labels.")
     score: list[str] = repeatable(
         OWN, "--score COL", "Scores for the positive class, or for one of many."
     )
     by: list[str] = repeatable(REPORTS, "--by COL", "Also give the figures for each level.")
-    min: list[str] = repeatable(REPORTS, "--min METRIC=V", "Exit 4 below this: recall=0.7.")
-    max: list[str] = repeatable(REPORTS, "--max METRIC=V", "Exit 4 above this: brier=0.1.")
+    min: list[str] = repeatable(
+        REPORTS, "--min METRIC=V", "A gate: exit 4 below this, as in recall=0.7."
+    )
+    max: list[str] = repeatable(
+        REPORTS, "--max METRIC=V", "A gate: exit 4 above this, as in brier=0.1."
+    )
     save_predictions: str | None = option(
         REPORTS, "--save-predictions FILE", "Write each row's scores."
     )

@@ -15,7 +15,8 @@ from typer.core import TyperCommand
 from balance_cli.cli.exits import exit_codes
 from balance_cli.cli.session import Session, run_command
 from balance_cli.errors import UsageError
-from balance_cli.settings import RUNNING, SECTIONS, Flag, checked, flag_of
+from balance_cli.runtime.remarks import quoted
+from balance_cli.settings import MAIN, RUNNING, SECTIONS, Flag, checked, flag_of
 
 
 def with_flags(command: Callable[[Any, Session], None]) -> Callable[..., None]:
@@ -38,11 +39,12 @@ def _value(field: Field[Any], text: Any) -> Any:
     value = text
     if isinstance(text, str) and {int, float} & {field.type, *get_args(field.type)}:
         with suppress(ValueError):
-            value = int(text) if text.lstrip("+-").isdecimal() else float(text)
+            value = float(text)
+            value = int(text)  # if it is one, with all its digits
     try:
         return None if text is None else checked(field, value)
     except TypeError as error:
-        raise UsageError(f"{flag_of(field.name)} {text} is wrong.", str(error)) from None
+        raise UsageError(f"{flag_of(field.name)} cannot be {quoted(text)}.", str(error)) from None
 
 
 def _parameter(field: Field[Any]) -> inspect.Parameter:
@@ -108,6 +110,7 @@ class Command(TyperCommand):
         for option in (p for p in self.get_params(ctx) if p.param_type_name == "option"):
             section = getattr(option, "rich_help_panel", None) or RUNNING
             sections[section].append(option.get_help_record(ctx))
+        sections[MAIN].sort(key=lambda row: row[0].startswith("--"))  # -t and -o first
         return {section: rows for section, rows in sections.items() if rows}
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

@@ -45,6 +45,7 @@ def balance(
       balance split data.csv -t fraud --train train.csv --test test.csv
       balance evaluate train.csv --test test.csv --compare
       balance smote train.csv -o train.smote.csv --ratio 80:20
+      balance smote --help
     """
 
 

@@ -52,29 +52,33 @@ def to_split(path: str, classes: dict[str, int], asked: Common) -> str | None:
     return command("split", [path], input_options(asked))
 
 
-def to_evaluate(trains: list[str], test: str | None, train: Record, compare: bool) -> str | None:
+def to_evaluate(
+    trains: list[str], test: str | None, train: Record, compare: bool, valid: str | None = None
+) -> str | None:
     test = test or _test_file(trains[0], train)
     roles = {role for role, _ in train.roles.values()}
-    if not test or any(map(storage.is_stream, [*trains, test])):
+    if not test or any(map(storage.is_stream, [*trains, test, valid or test])):
         return None
     if train.targets or "unclear" in roles or not roles & {*FEATURE_ROLES, "text"}:
         return None
     rows = [count for count in train.after.values() if count]
     # Groups or periods may be too few for folds.
     compare &= min(rows) >= ROWS_FOR_FOLDS and not (train.group or train.time)
-    return (
-        command("evaluate", trains, {"test": test, "compare": compare or None})
-        if len(rows) > 1
-        else None
-    )
+    options = {"test": test, "valid": None if train.bins else valid, "compare": compare or None}
+    return command("evaluate", trains, options) if len(rows) > 1 else None
 
 
 def _test_file(path: str, train: Record) -> str | None:
     """The other side of the split that made it, if that lies in the same folder."""
-    for owner, record in (
-        records_beside(path, lambda: [train.splits[-1].id]) if train.splits else ()
-    ):
-        is_partner = record.splits and record.splits[-1].id == train.splits[-1].id
-        if is_partner and record.role == "test" and os.path.exists(owner):
-            return owner
-    return None
+    if not train.splits:
+        return None
+    split = train.splits[-1].id
+    partners = [
+        owner
+        for owner, record in records_beside(path, lambda: [split])
+        if record.role == "test"
+        and [s.id for s in record.splits[-1:]] == [split]
+        and os.path.exists(owner)
+    ]
+    ending = storage.suffixes(path)[1:]
+    return min(partners, key=lambda owner: storage.suffixes(owner)[1:] != ending, default=None)

@@ -12,13 +12,15 @@ from balance_cli.settings import DECIDING, MAIN, MODEL, Predicting, argument, op
 class Options(CommandOptions, Predicting):
     train: str = argument("TRAIN")
     new: str = argument("NEW")
-    output: str | None = option(MAIN, "-o --output FILE", "Its suffix is the format; - is a pipe.")
+    output: str | None = option(
+        MAIN, "-o --output FILE", "Required. Its suffix is the format; - is a pipe."
+    )
     model: str | None = option(MODEL, "--model NAME", f"{MODEL_NAMES}. Default: {DEFAULT_MODEL}.")
     valid: str | None = option(DECIDING, "--valid FILE", "Tune and calibrate here, not on folds.")
 
 
 def predict(options: Options, session: Session) -> None:
-    """Fit a model to a train file, and score new rows in their order.
+    """Fit a model to a train file, and score new rows.
 
     \b
     Example:

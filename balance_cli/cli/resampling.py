@@ -22,8 +22,14 @@ from balance_cli.settings import (
 @dataclass(frozen=True, kw_only=True)
 class ResamplerOptions(CommandOptions, HoldingOut, Resampling):
     file: str = argument("FILE")
-    output: str | None = option(MAIN, "-o --output FILE", "Its suffix is the format; - is a pipe.")
-    test_out: str | None = option(MAIN, "--test-out FILE", "Split first, and write test rows here.")
+    output: str | None = option(
+        MAIN, "-o --output FILE", "Required. Its suffix is the format; - is a pipe."
+    )
+    test_out: str | None = option(
+        MAIN,
+        "--test-out FILE",
+        "Split first, as the Splitting options say, and write test rows here.",
+    )
     dry_run: bool = switch(MAIN, "--dry-run", "Report the counts, and write no table.")
     train_out: str | None = option(SPLITTING, "--train-out FILE", "Write the plain train rows too.")
     lineage: str | None = option(REPORTS, "--lineage FILE", "Each row's source row or parents.")

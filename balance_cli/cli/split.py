@@ -59,7 +59,7 @@ def split(options: Options, session: Session) -> None:
     if not options.folds:
         fills_folds = (result.separation.groups or len(input.table)) >= 20
         train = result.products["train"].record
-        next_step = to_evaluate([paths["train"]], paths["test"], train, compare=fills_folds)
+        next_step = to_evaluate([paths["train"]], paths["test"], train, fills_folds, options.valid)
     session.finish(replace(result, parts=parts), split_report, next_step)
 
 

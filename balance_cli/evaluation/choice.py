@@ -123,7 +123,8 @@ def _heats(
         return {}
     stopped = _trailing(trial, {n: c.parts[0] for n, c in candidates.items()}, plain, metric)
     left = {name: candidate for name, candidate in candidates.items() if name not in stopped}
-    return _trailing(trial, left, plain, metric) | stopped
+    stopped |= _trailing(trial, left, plain, metric)
+    return dict(sorted(stopped.items(), key=lambda item: -(item[1].gain or 0)))
 
 
 def _trailing(

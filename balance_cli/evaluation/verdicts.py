@@ -24,7 +24,8 @@ def on_comparison(found: Comparison, on_test: Mapping[str, Predictions], seed: i
         if METRICS[metric].reads == "errors":
             centre = "median" if metric == "mae" else "mean"
             return [f"Nothing helped: no model beats guessing the {centre} for every row."]
-        return [f"Nothing helped: {best} is no better than guessing, and nothing clearly beats it."]
+        name = "the plain model" if best == "none" else best
+        return [f"Nothing helped: {name} is no better than guessing, and nothing clearly beats it."]
     if best == baseline:
         return _nothing_helped(found)
     ours, theirs = (_shown(found.cv[name].metrics[metric]) for name in (best, baseline))

@@ -156,6 +156,8 @@ def _resampled(table: Any, asked: Resampling) -> list[Any]:
 def resampling_settings(strategy: str, options: dict[str, Any]) -> Resampling:
     """A table with no record is taken for train rows: the caller may have split it any way."""
     if (method := options.pop("method", None)) not in (None, "random"):
+        if re.split("[+@]", strategy)[0] not in ("smote", "undersample", method):
+            raise UsageError(f"{strategy} names a method already.", "Give it once.")
         strategy = re.sub("^[^+@]*", str(method), strategy)
     chosen = parse_strategy(str(strategy)).recipe
     if chosen is None:

@@ -29,7 +29,7 @@ from balance_cli.schema.profile import profiles
 from balance_cli.schema.records import Schema
 from balance_cli.schema.roles import Column, describe_columns, learn_roles
 from balance_cli.settings import Common, part_of
-from balance_cli.tables.arrow import is_text
+from balance_cli.tables.arrow import is_text, leaves
 from balance_cli.tables.cells import read_cells
 from balance_cli.tables.names import find_column, find_columns
 from balance_cli.tables.table import Table
@@ -144,6 +144,7 @@ def load_dataset(input: Input, asked: Common, like: Schema | None = None) -> Dat
             f"Pass -t COLUMN. Its columns are {listed(table.columns, 30)}.",
         )
     typed = asked.target or schemas[0].targets or [schemas[0].target]
+    table.source.reveal([*typed, *(input.record.roles if input.record else ())])
     columns = list(dict.fromkeys(find_columns(table, typed, "--target")))
     target = ", ".join(columns)
     fixed = next((s for s in schemas if s.bins and (s is like or s.target == target)), None)
@@ -281,8 +282,8 @@ def require_two_classes(data: Dataset) -> None:
 
 def _is_prose(column: Column, kind: pa.DataType) -> bool:
     """A chat is a list of messages. Chinese and Japanese have no spaces to count."""
-    if column.role == "other" and is_list(kind) and pa.types.is_struct(kind.value_type):
-        return any(is_text(field.type) for field in kind.value_type)
+    if column.role == "other" and is_list(kind):
+        return any(is_text(leaf.type) for leaf in leaves(pa.nulls(0, kind)))
     profile = column.profile
     is_unspaced = any("\u3040" <= c <= "\u9fff" for word in profile.spellings for c in word[:20])
     return column.role in ("text", "id") and (2 * profile.spaces > profile.words or is_unspaced)

@@ -172,7 +172,8 @@ def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:
         roles = {name: roles[name] for name in data.table.columns if name in roles}
     entity = train.settled.group if train.settled.group in roles else None
     for name, how in find_giveaways(data.table, roles, data.labels.codes, entity).items():
-        message = (
-            f"{quoted(name)} {how}. If it is known only afterwards, leave it out with --ignore."
-        )
+        advice = "If it is known only afterwards, leave it out with --ignore."
+        if kinship.is_named_entity(name, roles[name].role):
+            advice = "`balance split` keeps its rows together; --group makes sure."
+        message = f"{quoted(name)} {how}. {advice}"
         found_leak(Leak("giveaway", name, "reported", message))

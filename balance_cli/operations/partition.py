@@ -254,7 +254,8 @@ def _warn_of_classes(made: Partition, of: str) -> None:
     for role, rows in (part for cut in made.cuts for part in cut.items()):
         held = np.array([*labels.take(rows).tally.values()])
         if absent := listed(names[c] for c in where((held == 0) & (counts > 0))):
-            why = "none falls in that period" if how.time else "it has too few to share"
+            few = "its rows lie in too few groups" if how.group else "it has too few to share"
+            why = "none falls in that period" if how.time else few
             warn(f"The {role} part{of} has no row of class {absent}: {why}.")
         if how.stable_by and role != "train":
             stable.warn_if_far_off(names, counts, held, made.shares[role], f"{role} part{of}")
@@ -267,6 +268,6 @@ def _note_shared_ids(units: Units, cut: dict[str, Rows]) -> None:
             continue
         if shared := int(among(held[held != 0], keys[cut["train"]]).sum()):
             note(
-                f"{shared:,} of the test rows ({shared / len(held):.0%}) have their {name} in "
+                f"{shared:,} of the {len(held):,} test rows have their {name} in "
                 "train too. That hardly tells their label; to test on new ones only, pass --group."
             )

@@ -136,8 +136,7 @@ def _answer(job: _Job, kept: list[str], finish: Finish, item: tuple[int, Selecti
 def predict(
     train: Input, new: Input, valid: Input | None, model: Any, asked: Predicting
 ) -> Scoring:
-    stakes, kept = plans.stakes_of(asked), kept_columns(new.table, asked.keep)
-    refuse_clash(kept, ["row", "pred", "score", "calibrated_score"])
+    stakes = plans.stakes_of(asked)
     strategies = [asked.strategy] if asked.strategy else []
     plan = plans.make_plan([] if model is None else [model], strategies, asked, [train])
     if asked.costs and asked.threshold and plan.threshold != Goal("cost"):
@@ -155,6 +154,8 @@ def predict(
     if data.labels.edges:
         plans.refuse_for_estimates(asked, valid=valid)
     names = samples.feature_names(data, new.table)
+    kept = kept_columns(new.table, asked.keep)
+    refuse_clash(kept, ["row", "pred", "score", "calibrated_score"])
     data, rows = _to_learn_from(data, question, plan, asked, has_valid=bool(valid))
     (held_out,) = samples.validation_samples([data], validation, question, asked)
     leaks.report_giveaways(data)

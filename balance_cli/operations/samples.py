@@ -176,8 +176,10 @@ def validation_samples(
 
 def feature_names(train: Dataset, other: Table) -> dict[str, str]:
     """The other table's name for each feature."""
-    names, encoding = matching_columns(train.table, other), train.for_models
+    encoding = train.for_models
     features = [column.name for column in encoding.columns]
+    other.source.reveal(features)
+    names = matching_columns(train.table, other)
     absent = [c.name for c in encoding.columns if c.profile.missing and c.name not in names]
     names |= {name: name for name in absent if other.source.allow_absent(name)}
     if lacking := [name for name in features if name not in names]:

@@ -15,7 +15,7 @@ from balance_cli.output.sinks import Form, Prepare, form_for, format_for, open_s
 from balance_cli.output.staging import Staging
 from balance_cli.output.typed import TypedForm, WrongGuessError
 from balance_cli.runtime.workers import each, on_cluster
-from balance_cli.sampling.arrays import blocks
+from balance_cli.sampling.arrays import blocks, union
 from balance_cli.sampling.plan import Plan
 from balance_cli.tables import storage
 from balance_cli.tables.table import Selection, Source, Table
@@ -43,13 +43,21 @@ def write_outputs(
 
     `codes` are columns that the user has said are no numbers, however they look.
     """
-    # Rows in a pipe cannot be taken back, and new rows need the types of all their parents.
-    if not any(
-        storage.is_stream(path) or storage.is_remote(path) or o.encoding for path, o in outputs
-    ):
+    if _may_guess_types(source, outputs):
         with suppress(WrongGuessError), area.attempt():
             return _write(source, outputs, area, codes, may_guess=True)
     return _write(source, outputs, area, codes, may_guess=False)
+
+
+def _may_guess_types(source: Table, outputs: Sequence[tuple[str, Output]]) -> bool:
+    """If every row will put the guess to the test, in files that can be started again."""
+    paths = [path for path, _ in outputs]
+    if not source.source.layout or all(format_for(path, source.source) == "csv" for path in paths):
+        return False
+    if any(storage.is_stream(path) or storage.is_remote(path) for path in paths):
+        return False
+    kept = (output.table.in_source(output.plan.keep) for _, output in outputs)
+    return len(union(source.source.rows, *kept)) == len(source)
 
 
 def _write(

@@ -107,9 +107,8 @@ def _how_split(how: "Separation", leaks: list[Leak]) -> list[Block]:
     lines = _kept_apart(how, leaks)
     if (why := how.left_out_for) and how.left_out is not None:
         reasons = {"in a gap": why.gap, "in another period than their group's part": why.group}
-        told = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-        rows = counted(how.left_out, "row")
-        lines.append(Line(f"Left out {rows}: {told}." if told else f"Left out {rows}."))
+        told = [f"{counted(count, 'row')} {reason}" for reason, count in reasons.items() if count]
+        lines.append(Line(f"Left out {' and '.join(told) or 'no row'}."))
     for column, parts in (how.strata or {}).items():
         shares = [[rows / sum(part.values()) for rows in part.values()] for part in parts.values()]
         widest = max(max(level) - min(level) for level in zip(*shares, strict=True))

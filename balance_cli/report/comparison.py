@@ -5,6 +5,7 @@ from balance_cli.evaluation.metrics import METRICS
 from balance_cli.evaluation.results import Comparison, Evaluation, Standing
 from balance_cli.evaluation.thresholds import BY_ALARMS
 from balance_cli.report.blocks import Block, Line, TextTable, figure
+from balance_cli.runtime.remarks import counted
 
 LISTED_STOPPED = 3  # in a terminal
 
@@ -17,7 +18,7 @@ def comparison_tables(found: Comparison, result: Evaluation, in_full: bool) -> l
         *models,
         Line(f"Strategies{whose}: {label} in {found.folds}-fold cross-validation", "heading"),
         _strategies(found, len(result.classes), in_full),
-        Line(_legend(found), "aside"),
+        Line(_legend(found, in_full), "aside"),
     ]
 
 
@@ -61,11 +62,14 @@ def _gain(row: Standing) -> list[str]:
     return [figure(row.gain, "+") + ("*" if row.beyond_noise else " "), interval]
 
 
-def _legend(found: Comparison) -> str:
+def _legend(found: Comparison, in_full: bool) -> str:
     terms = ", at an equal number of alarms" if found.equal_alarms else ""
     legend = f"Gain is over {found.baseline} on the same rows{terms}; * is beyond noise."
     if stopped := _stopped(found):
         first, is_blend, _ = found.model.partition("+")
-        member = f", in trials of {first}" if is_blend else ""
-        legend += f" {len(stopped)} stopped early with no clear lead{member}."
+        member = f", tried with {first} alone," if is_blend else ""
+        legend += f" {counted(len(stopped), 'rival')}{member} had no clear lead and stopped early."
+        legend += (
+            " --report lists them all." if len(stopped) > LISTED_STOPPED and not in_full else ""
+        )
     return legend

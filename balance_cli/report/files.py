@@ -50,9 +50,9 @@ def write_files(result: Evaluation, scored: Input, asked: Evaluating, area: Stag
 
 
 def _page(result: Evaluation, path: str) -> str:
-    """It has no standard error beside it, so it ends with the warnings."""
+    """It has no standard error beside it, so it opens with missed gates and ends with warnings."""
     title, blocks = f"Evaluation: {result.target}", evaluate_report(result, as_page=True)
-    blocks += [Line(f"Gate missed: {gate}.", "warning") for gate in result.missed]
+    blocks[:0] = [Line(f"Gate missed: {gate}.", "warning") for gate in result.missed]
     blocks += [Line(text, "warning") for text in result.warnings]
     blocks += [Line(text, "aside") for text in result.notes]
     if format_of(path, "--report", REPORTS) == "md":

@@ -115,7 +115,12 @@ def _metric_rows(results: list[Scores], is_brief: bool) -> Iterator[list[str]]:
             defined or (headline and metric.reads == "decisions" and not metric.needs)
         ):
             yield [metric.label, *(_cell(scores, name, headline) for scores in results)]
+    untuned = [
+        "F1 untuned",
+        *(figure(s.untuned.metrics["f1"]) if s.untuned else "" for s in results),
+    ]
     if is_brief:
+        yield from [untuned] if any(untuned[1:]) else []
         return
     rows = [
         [label, *(spell(s.rates[key]) if key in s.rates else "" for s in results)]
@@ -128,7 +133,7 @@ def _metric_rows(results: list[Scores], is_brief: bool) -> Iterator[list[str]]:
             "  calibrated",
             *(f"{s.calibrated_threshold:.3g}" if s.calibrated_threshold else "" for s in results),
         ],
-        ["F1 untuned", *(figure(s.untuned.metrics["f1"]) if s.untuned else "" for s in results)],
+        untuned,
     ]
     yield from (row for row in rows if any(row[1:]))
 
@@ -199,7 +204,9 @@ def _verdict(result: Evaluation) -> list[Block]:
         found, how = result.comparison, result.comparison.reproduce
         strategy = found.winner.strategy.name + ("+cascade" if found.winner.cascade else "")
         choice = f"Model: {found.model}. Strategy: {strategy}."
-        choice += "" if how.threshold is None else f" Threshold: {how.threshold:g}."
+        if how.threshold is not None:
+            source = f", tuned on {result.valid}" if result.valid and tuned else ""
+            choice += f" Threshold: {how.threshold:g}{source}."
         blocks.append(Line(choice, "verdict"))
         if how.setting:
             blocks.append(Line(f"In your own model: {how.setting}."))

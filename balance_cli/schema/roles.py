@@ -12,7 +12,7 @@ from balance_cli.sampling.arrays import every_row, repeated
 from balance_cli.schema import assigning, naming
 from balance_cli.schema.assigning import Assignment, Role
 from balance_cli.schema.identity import count_distinct, quick_keys
-from balance_cli.schema.profile import MAX_SPELLINGS, Profile, cells_a_row, is_scalar, profiles
+from balance_cli.schema.profile import MAX_SPELLINGS, Profile, is_scalar, profiles
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import texts
 from balance_cli.tables.cells import read_cells
@@ -32,7 +32,7 @@ class Column:
 
 
 def sample_of(table: Table) -> Table:
-    size = max(SAMPLE_CELLS // cells_a_row(table, table.columns), MIN_SAMPLE_ROWS)
+    size = max(SAMPLE_CELLS // len(table.source.schema), MIN_SAMPLE_ROWS)
     return table.subset(every_row(min(size, MAX_SAMPLE_ROWS, len(table))))
 
 

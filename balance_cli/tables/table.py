@@ -81,6 +81,10 @@ class Source(Protocol):
         """Those that an appended column cannot have."""
         return list(self.schema.names)
 
+    def reveal(self, names: Sequence[str]) -> None:
+        """Make a column of each of these that lies inside another column's cells."""
+        return None
+
     def allow_absent(self, name: str) -> bool:
         """Give it this column, all blank, if its format leaves such columns out."""
         return False

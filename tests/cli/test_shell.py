@@ -220,3 +220,11 @@ def test_commands_that_fit_no_model_import_neither_pandas_nor_scikit_learn(line)
     write("in.jsonl", mixed(100, 20))
     loaded = imported(line)
     assert "pyarrow" in loaded and not loaded & {"pandas", "sklearn", "pydantic"}
+
+
+def test_the_next_step_names_the_validation_file_and_the_test_file_of_the_same_format():
+    write("d.csv", blobs(300, 60))
+    balance("split d.csv -t y --train a.jsonl --test b.jsonl --valid c.jsonl")
+    said = balance("split d.csv -t y --train t.csv --test u.csv --valid v.csv").out
+    assert "Next: balance evaluate t.csv --test u.csv --valid v.csv" in said
+    assert balance("smote t.csv -o f.csv").out.endswith("t.csv f.csv --test u.csv\n")

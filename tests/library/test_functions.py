@@ -266,3 +266,11 @@ def test_a_script_needs_no_main_guard_and_the_import_is_light():
     write("d.csv", blobs(200, 50))
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("folds\n", "")
+
+
+def test_a_method_may_narrow_a_strategy_but_not_contradict_it():
+    frame = blobs(100, 30, gap=0.5)
+    narrowed = library.resample(frame, "y", "undersample", method="enn")
+    assert narrowed.equals(library.resample(frame, "y", "enn"))
+    with pytest.raises(library.UsageError, match="names a method already"):
+        library.resample(frame, "y", "tomek", method="enn")

@@ -225,3 +225,10 @@ def test_it_warns_where_categories_alone_leave_it_only_copies():
     line = "smote in.csv -t y --assume-train -o out.csv --strict"
     assert "is a copy" in balance(line, code=4).err
     balance(f"{line} --categories vote")
+
+
+@pytest.mark.parametrize("method", ["smote", "svm", "kmeans"])
+def test_rows_that_are_all_at_one_point_are_copied(method):
+    write("in.csv", blobs(100, 20)[["y"]].assign(member=True))
+    balance(f"smote in.csv -t y --assume-train -o out.csv --method {method}")
+    assert len(pd.read_csv("out.csv")) == 200

@@ -42,9 +42,20 @@ def test_cells_match_the_csv_module(seed, monkeypatch):
     with open_file("in.csv", Reading()) as opened:
         table = opened.table
         parts = list(table.map(lambda part: part.to_pylist(), table.columns, ""))
+        # One column alone is cut out another way.
+        lasts = list(table.map(lambda part: part["last"].to_pylist(), ["last"], ""))
     rows = [table.columns] + [list(row.values()) for part in parts for row in part]
     assert len(parts) > 3
+    assert [cell for part in lasts for cell in part] == [row[3] for row in rows[1:]]
     assert rows == list(csv.reader(io.StringIO(text, newline=""), delimiter=sep))
+
+
+@pytest.mark.parametrize("cell", ['"say "no""', '"5" x 7""', '""a""', '"a""b"c'])
+def test_text_after_a_closing_quote_is_read_one_way(cell):
+    write("in.csv", f"a,b,c,d\n1,2,3,x\n1,2,3,{cell}\n")
+    with open_file("in.csv", Reading()) as opened:
+        read = [opened.table.head(names, 2)["d"][1].as_py() for names in (["d"], [*"abcd"])]
+    assert read == 2 * next(csv.reader([cell]))
 
 
 def test_a_large_file_goes_through_parquet_and_back_unchanged():

@@ -206,3 +206,21 @@ def test_times_keep_their_spelling_and_their_place_whether_they_come_early_or_la
     header, *_, last = Path("d.csv").read_text().splitlines()
     assert header == "y,a.n,a.at,day,late,weight"
     assert last == "1,399,2024-01-02 03:04:05,2024-01-02,2024-01-02T03:04:05,1"
+
+
+@pytest.mark.parametrize("oddity", [{"meta": None}, {"meta": "none"}, {"meta": {"s": 1}}])
+def test_a_train_files_nested_feature_is_found_however_the_new_file_is_laid_out(
+    oddity, monkeypatch
+):
+    monkeypatch.setattr(source, "PIECE_BYTES", 1 << 20)
+    rows = [
+        {"meta": {f"k{n}": 1, "s": n % 40 if n % 9 else None}, "y": n % 40 > 30} for n in range(400)
+    ]
+    bare = [{"meta": {f"j{n}": 1}} for n in range(300)]
+    for name, own in {"train": rows, "new": rows, "odd": [*bare, oddity, *rows]}.items():
+        Path(f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in own))
+    for name in ("new", "odd"):
+        balance(f"predict train.jsonl {name}.jsonl -t y --model logistic -o {name}.csv")
+    assert read("odd.csv").score[-400:].tolist() == pytest.approx(read("new.csv").score.tolist())
+    said = report("inspect odd.jsonl -t meta.s --drop-unlabelled --bins 30")
+    assert said["files"]["odd.jsonl"]["rows"] == 355 + (oddity["meta"] == {"s": 1})

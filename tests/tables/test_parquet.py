@@ -191,3 +191,11 @@ def test_a_shuffle_through_a_temporary_file_gives_the_same_rows(output, monkeypa
         for name in (f"held.{output}", f"spilt.{output}")
     )
     assert held == spilt and len(held) > 900
+
+
+def test_a_type_allows_for_rows_that_are_not_kept():
+    rows = [f"{n % 89},{n % 90 // 89}" for n in range(25_000)]
+    Path("in.csv").write_text("\n".join(["n,y", *rows, "2.5,0", ""]))
+    balance("undersample in.csv -t y --assume-train -o a.parquet")
+    kept = pd.read_parquet("a.parquet")["n"]
+    assert kept.dtype == float and 2.5 not in kept.tolist()

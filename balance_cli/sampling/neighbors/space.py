@@ -43,6 +43,8 @@ class Space:
         columns = [*features.levels.T, *blank[:, gappy].T]
         varied = [codes for codes in map(by_frequency, columns) if codes.any()]
         codes = np.stack(varied, 1) if varied else np.zeros((len(points), 0), np.uint8)
+        if not points.size + codes.size:  # all rows are at one point
+            return Space.plain(np.zeros((len(points), 1)))
         return Space(points, weights, mean, codes)
 
     @staticmethod

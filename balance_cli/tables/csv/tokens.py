@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from balance_cli.sampling.arrays import Mask, Rows, blocks, rank_in_run, run_starts
-from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, to_numpy
+from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, text, to_numpy
 from balance_cli.tables.csv.bits import Bits
 
 GROUP_CELLS = 60_000
@@ -233,10 +233,10 @@ class CellGrid:
             return cells
         # Rare enough to be slow: doubled quotes, or text after the closing quote.
         written = slices(self.data, starts, stops)
-        inner = pc.replace_substring_regex(written, r'(?s)^"((?:[^"]|"")*)"', r"\1")
-        return pc.if_else(
-            from_numpy(opens.T.ravel()), pc.replace_substring(inner, '""', '"'), cells
-        )
+        parts = pc.extract_regex(written, r'(?s)^"(?P<inside>(?:[^"]|"")*)"(?P<after>.*)')
+        inside = pc.replace_substring(parts.field("inside"), '""', '"')
+        unquoted = pc.binary_join_element_wise(inside, parts.field("after"), text(""))
+        return pc.if_else(parts.is_valid(), unquoted, written)
 
 
 def _unquoted(cells: pa.Array, dialect: Dialect) -> pa.Array:

@@ -33,7 +33,8 @@ def parse(lines: pa.Array, opaque: Opaque) -> tuple[dict[Path, pa.Array], set[Pa
                 return columns, set()
     rows = objects(lines, opaque)
     paths = dict.fromkeys(path for row in rows for path in row)
-    typed = {path: _column([row.get(path) for row in rows], path in opaque) for path in paths}
+    whole_cells = {path for path, steady in opaque.items() if not steady}
+    typed = {path: _column([row.get(path) for row in rows], path in whole_cells) for path in paths}
     return {path: cells for path, (cells, _) in typed.items()}, {p for p in typed if typed[p][1]}
 
 

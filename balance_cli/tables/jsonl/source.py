@@ -21,6 +21,7 @@ from balance_cli.tables.csv.source import MAX_RECORD_BYTES, PIECE_BYTES
 from balance_cli.tables.csv.tokens import slices
 from balance_cli.tables.jsonl.parsing import (
     FIRST_LINES,
+    REST,
     BadLineError,
     Opaque,
     Path,
@@ -76,8 +77,28 @@ class JsonSource(Source):
     def taken_names(self) -> list[str]:
         return [*self.paths, *(path[0] for path in self.paths.values())]
 
+    def reveal(self, names: Sequence[str]) -> None:
+        """Another file with the same objects may have had other steady keys."""
+        before = dict(self.opaque)
+        for path, steady in before.items():
+            start = ".".join([*path, ""])
+            inner = [n[len(start) :] for n in names if n.startswith(start) and n not in self.paths]
+            # A key may have dots of its own.
+            keys = {n.rsplit(".", cut)[0] for n in inner for cut in range(n.count(".") + 1)} - {
+                REST
+            }
+            if keys - {*steady} and path[-1] != REST:
+                self.opaque |= {path: {*steady, *keys}, (*path, REST): ()}
+        if self.opaque != before:
+            self._scan()
+
     def allow_absent(self, name: str) -> bool:
-        """A key that no line has is missing in every row."""
+        """A key that no line has is missing in every row, unless it may lie inside some cell."""
+        if any(
+            name.startswith(f"{own}.") and not self.opaque.get(p, True)
+            for own, p in self.paths.items()
+        ):
+            return False
         self.paths[name] = (name,)
         self.schema = self.schema.append(pa.field(name, pa.string()))
         return True
