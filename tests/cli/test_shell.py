@@ -127,6 +127,7 @@ def test_colour_on_a_terminal_only():
 
 
 @needs_posix
+@pytest.mark.slow
 def test_progress_for_long_work_on_a_terminal_only():
     line = "evaluate in.csv -t y --compare --model tree"
     assert "Cross-validating" in on_terminal(line)

@@ -98,6 +98,7 @@ def test_the_cost_recipe_gates_and_then_scores_as_it_was_tested():
 
 
 @needs_posix
+@pytest.mark.slow
 def test_the_ci_recipe_fails_on_shuffled_labels():
     frame = read(FRAUD)
     write("fraud.csv", frame.assign(fraud=frame.fraud.sample(frac=1, random_state=0).to_numpy()))

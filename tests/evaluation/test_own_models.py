@@ -81,6 +81,7 @@ def test_a_pipeline_from_this_folder_picks_its_columns(name):
     assert found == pytest.approx(model.predict_proba(read("test.csv"))[:, 0])
 
 
+@pytest.mark.slow
 def test_they_work_under_compare_in_processes_and_leave_the_json_whole():
     models = (
         "--model my_models:make --model logistic+lightgbm:LGBMClassifier --param n_estimators=5"

@@ -163,7 +163,7 @@ def test_an_id_that_repeats_without_its_label_is_counted_and_left_alone():
     frame = blobs(2700, 300).assign(patient_id=np.random.default_rng(0).integers(0, 1500, 3000))
     said, train, test = sides(frame, "--strict")
     shared = test.patient_id.isin(train.patient_id).sum()
-    assert said["leaks"] == [] and f"{shared} of the test rows" in said["notes"][0]
+    assert said["leaks"] == [] and f"{shared} of the 600 test rows" in said["notes"][0]
     assert "--group" in said["notes"][0] and test.equals(sides(frame, "--no-group")[2])
 
 

@@ -194,8 +194,8 @@ def test_a_cluster_that_cannot_serve_gets_a_clear_error(tmp_path_factory):
 @pytest.mark.parametrize(
     ("module", "line", "extra"),
     [
-        ("distributed", "inspect d.csv --scheduler tcp://127.0.0.1:1", "[dask]"),
-        ("matplotlib", "evaluate d.csv --plot p.png", "[plot]"),
+        ("distributed", "inspect d.csv --scheduler tcp://127.0.0.1:1", "`dask` extra"),
+        ("matplotlib", "evaluate d.csv --plot p.png", "`plot` extra"),
     ],
 )
 def test_a_missing_extra_is_named(module, line, extra):

@@ -58,6 +58,7 @@ def test_text_after_a_closing_quote_is_read_one_way(cell):
     assert read == 2 * next(csv.reader([cell]))
 
 
+@pytest.mark.slow
 def test_a_large_file_goes_through_parquet_and_back_unchanged():
     write("in.csv", generated(random.Random(0), 250_000, ",", "\r\n"))
     expected = cells("in.csv")
