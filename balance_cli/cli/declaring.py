@@ -94,7 +94,8 @@ class Command(TyperCommand):
         ctx.params = {
             n: v for n, v in typed.items() if isinstance(v, str | bool | list) and v != []
         }
-        if ctx.params.keys() & {"help", "help_all"}:
+        helping: Any = self.get_help_option(ctx)
+        if ctx.params.keys() & {helping.name, "help_all"}:
             typer.echo(ctx.get_help())
             ctx.exit()
         for option in (option for option in single if option.name in ctx.params):
@@ -103,6 +104,7 @@ class Command(TyperCommand):
             ctx.params[option.name] = given[0]
         if extra or any(p.required and p.name not in ctx.params for p in self.params):
             return super().parse_args(ctx, args)  # which says so
+        ctx.params = {p.name: ctx.params.get(p.name) for p in self.params if p.name}
         return []
 
     def help_rows(self, ctx: Any) -> dict[str, list[Any]]:
