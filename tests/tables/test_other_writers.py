@@ -97,7 +97,7 @@ def test_a_period_and_a_duration_keep_their_meaning_in_csv():
 
 
 def test_a_delta_table_is_refused_by_name():
-    lake = pytest.importorskip("deltalake")  # which does not load under Wine
+    lake = pytest.importorskip("deltalake", exc_type=ImportError)  # as under Wine
     lake.write_deltalake("table", pa.table(FRAME), partition_by="y")
     lake.DeltaTable("table").delete("n < 50")
     for folder in ("table", "table/y=0"):
