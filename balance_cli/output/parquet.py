@@ -14,6 +14,7 @@ from balance_cli.runtime.workers import meanwhile
 from balance_cli.tables.arrow import recast, to_numpy, whole, without_views
 
 ROW_GROUP_BYTES = 32 << 20
+PAGE_ROWS = 1 << 17  # 1 MiB of floats, which take longer to write in Arrow's smaller pages
 
 
 class _Pages(list[Any]):
@@ -57,6 +58,7 @@ class ParquetSink:
             pa.PythonFile(self.pages, "w"),
             self.schema,
             use_dictionary=[name for name in rows.column_names if _repeats(rows.column(name))],
+            max_rows_per_page=PAGE_ROWS,
             **self.form.options,
         )
         if rows.num_rows:
