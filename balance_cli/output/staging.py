@@ -101,7 +101,11 @@ class Staging:
 
     def part(self, folder: str, name: str) -> HashedFile:
         path = f"{folder}/{name}"
-        return self.file(path) if storage.is_remote(path) else HashedFile(path, self._created(path))
+        if storage.is_remote(path):
+            return self.file(path)
+        final = next(final for _, temporary, final in self._renames if temporary == folder)
+        with storage.blaming(final):
+            return HashedFile(final, self._created(path))
 
     def scratch(self) -> IO[bytes]:
         self._open.append(tempfile.TemporaryFile())  # noqa: SIM115

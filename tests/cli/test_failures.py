@@ -32,7 +32,8 @@ def limited(kind, size):
 def test_a_full_disk_changes_nothing(suffix):
     line = f"split in.csv -t y --train a{suffix} --test b{suffix} --test-size 0.9"
     balance(line)
-    fails(f"{line} --seed 1", "cannot write", preexec_fn=limited("RLIMIT_FSIZE", 30_000))
+    full = limited("RLIMIT_FSIZE", 30_000)
+    assert ".tmp" not in fails(f"{line} --seed 1", "cannot write", preexec_fn=full)
 
 
 def stalled():
