@@ -104,7 +104,7 @@ class CsvSource(Source):
             if offset + size >= self.size:
                 raise self._unclosed(offset)
             size = min(size * 4, MAX_RECORD_BYTES)
-        if records.quotes_matter and not self.reading.quote:
+        if records.quotes_span_lines and not self.reading.quote:
             self._check_no_rows_in_quotes(block, records, offset)
         self._has_mark = self._has_mark or points_are_decimal(self.name, block[: records.size])
         if not self._pieces:

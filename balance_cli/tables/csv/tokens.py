@@ -58,6 +58,7 @@ class Records(NamedTuple):
     ends: Rows  # past the line end
     size: int  # bytes that they take, blank records included
     quotes_matter: bool  # some quoted cell holds a separator or a line break
+    quotes_span_lines: bool
     broken_quote: int | None  # where a quote opens that is never properly closed
 
 
@@ -103,19 +104,20 @@ def find_records(block: bytes, dialect: Dialect) -> Records:
     breaks = data == LF
     if b"\r" in block:
         breaks |= (data == CR) > np.append(breaks[1:], False)
-    quotes_matter, broken = False, None
+    quotes_matter, span_lines, broken = False, False, None
     if dialect.quote and dialect.quote.encode() in block:
         edges = quote_edges(data, dialect)
         inside = _inside(edges, len(data))
         quoted_breaks = breaks & inside
         quotes_matter = bool(((data == ord(dialect.sep)) & inside).any())
-        if quoted_breaks.any():
+        if span_lines := bool(quoted_breaks.any()):
             quotes_matter, breaks = True, breaks ^ quoted_breaks
             broken = _broken_quote(data, edges, np.flatnonzero(quoted_breaks), dialect)
     ends = (np.flatnonzero(breaks) + 1).astype(np.int32)
     offsets = np.concatenate([np.zeros(1, np.int32), ends])
     filled = ~_blank(data, offsets, dialect)
-    return Records(offsets[:-1][filled], ends[filled], int(offsets[-1]), quotes_matter, broken)
+    starts, size = offsets[:-1][filled], int(offsets[-1])
+    return Records(starts, ends[filled], size, quotes_matter, span_lines, broken)
 
 
 def _broken_quote(data: Bytes, edges: Rows, quoted_breaks: Rows, dialect: Dialect) -> int | None:
