@@ -1,6 +1,7 @@
 """What an evaluation returns. docs/evaluation.md names the same fields as JSON keys."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from balance_cli.evaluation.fitting import Candidate
 from balance_cli.evaluation.metrics import METRICS
@@ -130,6 +131,7 @@ class Evaluation(Result):
     agreement: dict[str, Figures] | None = None
     verdict: list[str] | None = None
     predictions: dict[str, Predictions] = field(repr=False, metadata=NOT_IN_JSON)
+    typed_classes: Any = field(repr=False, metadata=NOT_IN_JSON)  # to save predictions in
 
     @property
     def best(self) -> str | None:

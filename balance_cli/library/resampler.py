@@ -87,9 +87,8 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         elif not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         features, target = _as_frame(X), _as_frame(y)
-        is_named = features is X and all(
-            isinstance(n, str) for n in getattr(X, "column_names", X.columns)
-        )
+        own = list(getattr(features, "column_names", features.columns))
+        is_named = features is X and len({n for n in own if isinstance(n, str)}) == len(own)
         validate_data(
             self, X if is_named else np.empty((0, features.shape[1])), skip_check_array=True
         )
@@ -99,7 +98,7 @@ class Resampler(OneToOneFeatureMixin, BaseEstimator):
         labels = _labels(target, options["bins"])
         if len(labels) != len(features):
             raise InputError(f"X has {len(features):,} rows, and y has {len(labels):,}.")
-        names, name = list(map(str, getattr(features, "column_names", features.columns))), "y"
+        names, name = list(map(str, own)), "y"
         while name in names:
             name += "_"
         asked = resampling_settings(strategy, options | {"target": name, "seed": seed})
@@ -155,6 +154,8 @@ def _as_frame(values: Any) -> Any:
         return pa.table([values], ["y"])
     if isinstance(values, np.ndarray) and values.dtype.kind == "O":
         return pd.DataFrame(values, dtype=object)
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:  # as FITS and netCDF give
+        values = values.astype(values.dtype.newbyteorder())
     return pd.DataFrame(values, copy=False)
 
 

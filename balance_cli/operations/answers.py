@@ -9,10 +9,10 @@ from balance_cli.sampling.arrays import Floats
 from balance_cli.tables.arrow import from_numpy, texts
 
 
-def saved_columns(result: Evaluation) -> dict[str, pa.Array]:
+def saved_columns(result: Evaluation, as_text: bool) -> dict[str, pa.Array]:
     """A lone result, or the winner, has plain column names; any other has `NAME:` in front."""
     truth = next(iter(result.predictions.values())).truth
-    labels = texts(truth.classes)
+    labels = texts(truth.classes) if as_text else result.typed_classes
     true = (
         labels.take(from_numpy(truth.labels)) if truth.values is None else from_numpy(truth.values)
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from balance_cli.operations.dataset import Dataset
 from balance_cli.sampling.arrays import Floats, Keys, Rows, every_row
-from balance_cli.schema import identity, kinship, twins
+from balance_cli.schema import identity, kinship, texts, twins
 from balance_cli.schema.roles import sample_of
 from balance_cli.schema.times import loose_times, quick_times
 from balance_cli.tables.cells import read_cells
@@ -20,6 +20,7 @@ class Suspects(NamedTuple):
     ids: list[str]  # may name an entity
     dates: list[str]
     series: list[str]  # may name a machine or a shop with a history of its own
+    texts: list[str]  # may be repeated beside other cells
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Clues:
     ids: dict[str, Keys]
     times: dict[str, Floats]
     series: list[Keys]  # some are of the first rows only
+    texts: dict[str, Keys]
 
 
 def suspects(data: Dataset) -> Suspects:
@@ -38,7 +40,25 @@ def suspects(data: Dataset) -> Suspects:
     ids += [name for name in _numbered_entities(data) if name not in ids]
     dates = [name for name, assignment in roles.items() if kinship.may_be_time(name, assignment)]
     series = sorted(levels, key=levels.__getitem__, reverse=True)[:MAX_SERIES_COLUMNS]
-    return Suspects([name for name in ids if name != data.settled.group], dates, series)
+    ids, prose = ([n for n in names if n != data.settled.group] for names in (ids, _prose(data)))
+    return Suspects(ids, dates, series, prose)
+
+
+def _prose(data: Dataset) -> list[str]:
+    """A text that alone makes rows differ is left to the search for twins."""
+    roles, schema = data.rough_roles, data.table.source.schema
+    telling = twins.telling_columns(roles)
+    return [
+        name
+        for name in telling
+        if texts.is_chat(schema.field(name).type) or (roles[name].role == "text" and telling[1:])
+    ]
+
+
+def repeated_part(data: Dataset, column: str) -> str:
+    """What a message calls it."""
+    is_chat = texts.is_chat(data.table.source.schema.field(column).type)
+    return f"prompt ({column})" if is_chat else column
 
 
 def _numbered_entities(data: Dataset) -> list[str]:
@@ -55,19 +75,23 @@ def _numbered_entities(data: Dataset) -> list[str]:
 def gather_clues(data: Dataset) -> Clues:
     table, reading = data.table, data.table.source.reading
     if data.labels.sets and not data.rough_roles:  # it holds nothing but labels
-        return Clues(every_row(len(table)), {}, {}, [])
-    ids, dates, series = Suspects([], [], []) if data.settled.no_group else suspects(data)
+        return Clues(every_row(len(table)), {}, {}, [], {})
+    ids, dates, series, prose = (
+        Suspects([], [], [], []) if data.settled.no_group else suspects(data)
+    )
     telling = twins.telling_columns(data.rough_roles) or table.columns
     probe = identity.probe_columns(table, telling, len(table))
     jobs: list[tuple[Any, list[str]]] = [(partial(identity.keys_of, reading), probe)]
     jobs += [(partial(identity.quick_keys, reading), [name]) for name in ids]
     jobs += [(quick_times, [name]) for name in dates]
-    probed, *rest = table.map_each(jobs, "Comparing rows")
-    keys = dict(zip(ids, map(np.concatenate, rest), strict=False))
+    jobs += [(partial(texts.text_keys, reading), [name]) for name in prose]
+    answers = iter(table.map_each(jobs, "Comparing rows"))
+    probed, keys = next(answers), {name: np.concatenate(next(answers)) for name in ids}
     times = {
         name: loose_times(table, name) if any(p is None for p in parts) else np.concatenate(parts)
-        for name, parts in zip(dates, rest[len(ids) :], strict=True)
+        for name, parts in zip(dates, answers, strict=False)
     }
+    said = {name: texts.without_stock_phrases(np.concatenate(next(answers))) for name in prose}
     openings = [identity.row_keys(sample_of(table), [n]) for n in series if dates and n not in ids]
     twin = identity.first_twins(table, telling, np.concatenate(probed), probe)
-    return Clues(twin, keys, times, [*keys.values(), *openings])
+    return Clues(twin, keys, times, [*keys.values(), *openings], said)

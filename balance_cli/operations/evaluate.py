@@ -185,6 +185,7 @@ def _scored(
         comparison=comparison,
         verdict=verdict or None,
         predictions=found,
+        typed_classes=asked.save_predictions and samples.typed_classes(data, truth.classes),
     )
 
 

@@ -1,17 +1,18 @@
 """Leaks between a train and a test table, and columns that give the label away."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from balance_cli.errors import LeakError
-from balance_cli.operations.clues import suspects
+from balance_cli.operations.clues import repeated_part, suspects
 from balance_cli.operations.dataset import Dataset
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted
-from balance_cli.sampling.arrays import Codes, Mask, Rows, among, every_row, where
-from balance_cli.schema import identity, kinship, twins
+from balance_cli.sampling.arrays import Codes, Keys, Mask, Rows, among, every_row, where
+from balance_cli.schema import identity, kinship, texts, twins
 from balance_cli.schema.giveaways import find_giveaways
 from balance_cli.schema.times import loose_times
 from balance_cli.settings import Separating
@@ -134,7 +135,7 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
     how, names = train.settled, matching_columns(train.table, test.table)
     if how.time or not scored.any():
         return
-    ids, dates, series = ([name for name in kind if name in names] for kind in suspects(train))
+    ids, dates, series, prose = ([n for n in kind if n in names] for kind in suspects(train))
     labels = np.concatenate([train.labels.codes, _labels_as(train, test)[scored]])
     in_train = every_row(len(labels)) < len(train.table)
 
@@ -146,13 +147,16 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
         name: both(lambda table, column: identity.row_keys(table, [column]), name)
         for name in ([*ids, *series] if dates else ids)
     }
-    for name in ids:
-        keys = keyed[name]
-        if kinship.entity_leak(name, train.rough_roles[name].role, keys, labels, in_train):
+    entities = [(n, n, train.rough_roles[n].role, keyed[n], ", with --group") for n in ids]
+    for name in prose:
+        keys = texts.without_stock_phrases(both(_text_keys, name))
+        entities.append((name, repeated_part(train, name), "text", keys, ", with `balance split`"))
+    for name, what, role, keys, way in entities:
+        if kinship.entity_leak(name, role, keys, labels, in_train):
             rows = int((among(keys[~in_train], keys[in_train]) & (keys[~in_train] != 0)).sum())
             message = (
-                f"{counted(rows, 'row')} of {tested} have their {name} in {trained}, and its rows "
-                "share their label, so scores will flatter. Split again, with --group."
+                f"{counted(rows, 'row')} of {tested} have their {what} in {trained}, and its rows "
+                f"share their label, so scores will flatter. Split again{way}."
             )
             found_leak(Leak("entity", name, "reported", message, rows))
     times = {name: both(loose_times, name) for name in dates}
@@ -162,6 +166,11 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
             "so scores will flatter. Split again; to forecast, with --time."
         )
         found_leak(Leak("time", name, "reported", message))
+
+
+def _text_keys(table: Table, column: str) -> Keys:
+    on_part = partial(texts.text_keys, table.source.reading)
+    return np.concatenate(list(table.map(on_part, [column], "Comparing rows")))
 
 
 def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:

@@ -212,7 +212,7 @@ def _to_learn_from(
 
 def _scoring(scorer: Scorer, read: Callable[[Selection], Features], train: Features) -> Any:
     is_complete, known = ~np.isnan(train.numbers).any(0), list(map(np.unique, train.levels.T))
-
+    is_written = train.texts is not None and (train.texts != "").all(0)
     low, high = np.fmin.reduce(train.numbers), np.fmax.reduce(train.numbers)
     low, high = (end / train.ticks_per_unit for end in (2 * low - high, 2 * high - low))
 
@@ -224,7 +224,8 @@ def _scoring(scorer: Scorer, read: Callable[[Selection], Features], train: Featu
         is_odd = (
             (np.isnan(rows.numbers) & is_complete) | (rows.numbers < low) | (rows.numbers > high)
         )
-        return scorer(rows), np.append(is_odd.sum(0), unseen).astype(int)
+        blanks = [] if rows.texts is None else ((rows.texts == "") & is_written).sum(0)
+        return scorer(rows), np.concatenate([is_odd.sum(0), unseen, blanks]).astype(int)
 
     return score
 
@@ -233,12 +234,8 @@ def _job(
     score: Any, truth: Truth, threshold: Threshold, basis: Predictions | None, data: Dataset
 ) -> _Job:
     calibration = Calibration.fit(np.asarray(basis.output), basis.truth) if basis else None
-    empty, cells = truth.take(every_row(0)), samples.class_cells(data)
+    empty, labels = truth.take(every_row(0)), samples.typed_classes(data, truth.classes)
     basis = basis and Predictions(empty, empty.labels, None, basis.threshold, basis.weights)
-    has_cells = cells and len(cells) == len(truth.classes)
-    labels = (
-        pa.array([cells[c] for c in sorted(cells)]) if cells and has_cells else texts(truth.classes)
-    )
     return _Job(score, empty, threshold, basis, calibration, labels)
 
 

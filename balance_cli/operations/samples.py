@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from balance_cli.errors import InputError
 from balance_cli.evaluation.fitting import Sample
@@ -231,6 +232,14 @@ def _naming(data: Dataset, features: Features) -> Naming:
 def class_cells(data: Dataset) -> dict[int, Any] | None:
     """Each class as the target has it."""
     return None if data.labels.edges else _first_cells(data, data.labels.column, data.labels.codes)
+
+
+def typed_classes(data: Dataset, classes: Sequence[str]) -> pa.Array:
+    """In the target's own type; as text if some are not in this table."""
+    cells = class_cells(data)
+    if not cells or len(cells) != len(classes):
+        return texts(classes)
+    return pa.array([cells[label] for label in sorted(cells)])
 
 
 def _level_values(data: Dataset, column: Column, keys: Keys) -> dict[int, Any]:

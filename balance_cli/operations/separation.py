@@ -1,4 +1,4 @@
-"""Which rows must stay on one side: groups, twins, entities and stretches of time."""
+"""Which rows must stay on one side: groups, twins, entities, texts and stretches of time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from balance_cli.errors import UsageError
-from balance_cli.operations.clues import Clues, gather_clues
+from balance_cli.operations.clues import Clues, gather_clues, repeated_part
 from balance_cli.operations.dataset import Dataset
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
@@ -115,6 +115,8 @@ def find_units(data: Dataset, shares: Sequence[Fraction]) -> Units:
             break
         units = _with_entity(units, column)
         del loose_ids[column]
+    for column, keys in clues.texts.items():
+        units = _with_texts(units, column, keys)
     if found := _leaking_time(units, clues):
         column, placed = found
         units = _with_stretches(units, column, clues.times[column], placed, len(shares))
@@ -210,13 +212,23 @@ def _with_entity(units: Units, column: str) -> Units:
     return _joined(grouped, units.first, "twins", None, "Groups that share identical rows")
 
 
+def _with_texts(units: Units, column: str, keys: Keys) -> Units:
+    """Unlike an id, a text stays something to learn from."""
+    rows = units.leaders
+    if not kinship.entity_leak(column, "text", keys[rows], units.data.labels.codes[rows]):
+        return units
+    links = np.where(keys == 0, every_row(len(keys)), first_equal(keys))
+    subject = f"Rows with the same {repeated_part(units.data, column)}, which share their label,"
+    return _joined(units, links, "entity", column, subject)
+
+
 def _joined(units: Units, links: Rows, kind: LeakKind, column: str | None, subject: str) -> Units:
-    first = linked(units.first, links)
+    first, too = linked(units.first, links), " too" if units.data.settled.group else ""
     if _too_coarse(units, first):
-        message = f"{subject} cannot stay on one side too, so scores may flatter."
+        message = f"{subject} cannot stay on one side{too}, so scores may flatter."
         found_leak(Leak(kind, column, "reported", message))
         return units
-    found_leak(Leak(kind, column, "kept together", f"{subject} stay on one side too."))
+    found_leak(Leak(kind, column, "kept together", f"{subject} stay on one side{too}."))
     return replace(units, first=first)
 
 

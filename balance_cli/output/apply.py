@@ -41,7 +41,7 @@ def write_outputs(
 ) -> list[str]:
     """Stage each output of this source at its path, and return their content hashes.
 
-    `codes` are columns that the user has said are no numbers, however they look.
+    `codes` are columns whose spelling counts, however like numbers they look.
     """
     if _may_guess_types(source, outputs):
         with suppress(WrongGuessError), area.attempt():

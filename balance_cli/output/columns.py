@@ -17,12 +17,17 @@ from balance_cli.settings import Reading
 from balance_cli.tables.arrow import from_numpy
 from balance_cli.tables.frames import FrameSource
 from balance_cli.tables.names import find_columns
+from balance_cli.tables.storage import is_stream
 from balance_cli.tables.table import Batch, Selection, Table
 
 
-def write_columns(path: str, columns: Mapping[str, pa.Array], area: Staging) -> None:
+def write_columns(
+    path: str, columns: Mapping[str, pa.Array], area: Staging, like: str = "csv"
+) -> None:
+    """`like` is its format, if the path names none."""
     cells = pa.Table.from_arrays(list(columns.values()), list(columns))
     table = Table(FrameSource(path, cells, Reading()))
+    table.source.format = like
     write_outputs(table, [(path, Output(table, Plan(every_row(len(table)))))], area)
 
 
@@ -40,7 +45,7 @@ class ColumnsFile(NamedTuple):
     @staticmethod
     def beside(path: str, table: Table, keep: Sequence[str], area: Staging) -> "ColumnsFile":
         names = list(dict.fromkeys(find_columns(table, keep, "--keep")))
-        format = format_for(path, None, area.stream_format)
+        format = format_for(path, table.source if is_stream(path) else None, area.stream_format)
         if format != "csv" and table.source.layout and names:
             return ColumnsFile(path, format, TypedForm.of(table, None, (), names))
         return ColumnsFile(
@@ -75,7 +80,7 @@ class ColumnsFile(NamedTuple):
     def write_for(self, table: Table, columns: dict[str, pa.Array], area: Staging) -> None:
         """The columns have a row for each of the table's."""
         if not self.kept.schema.names:
-            return write_columns(self.path, columns, area)
+            return write_columns(self.path, columns, area, self.format)
         parts = (
             self.joined(0, part, {n: c.slice(part.start, len(part)) for n, c in columns.items()})
             for part in table.selections(self.kept.schema.names)

@@ -18,10 +18,12 @@ from balance_cli.output.parquet import ParquetSink
 from balance_cli.output.staging import HashedFile, Staging
 from balance_cli.output.text import TextForm
 from balance_cli.output.typed import TypedForm
+from balance_cli.runtime.remarks import warn
 from balance_cli.runtime.workers import on_cluster
 from balance_cli.tables import storage
 from balance_cli.tables.arrow import raw_text, whole
 from balance_cli.tables.compression import compress
+from balance_cli.tables.jsonl.source import JsonSource
 from balance_cli.tables.table import Source, Table
 
 Form = TextForm | JsonForm | TypedForm
@@ -81,6 +83,8 @@ def form_for(
     typed = partial(TypedForm.of, whole_table, target, codes, may_guess=may_guess)
     if format in ("csv", "jsonl"):
         source.writer_options(as_parquet=False)
+    if isinstance(source, JsonSource) and format != "jsonl":
+        _warn_of_half_characters(source)
     if format == "csv":
         return TextForm.of(source, storage.suffixes(path).format.lower())
     if format == "jsonl":
@@ -88,6 +92,14 @@ def form_for(
     form, codec = typed(), storage.codec_of(path)
     # As pandas names them: x.parquet.gz is gzip inside.
     return replace(form, options=form.options | {"compression": codec}) if codec else form
+
+
+def _warn_of_half_characters(source: JsonSource) -> None:
+    if line := source.first_half_character():
+        warn(
+            f"In {source.name}, {line} holds half a character, such as a cut emoji. Only JSON can "
+            "hold those, so each is written as ?, and its column as text."
+        )
 
 
 def open_sink(path: str, format: str, form: Form, area: Staging) -> Sink:

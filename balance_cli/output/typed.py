@@ -1,7 +1,9 @@
 """Rows on their way to Parquet. From Parquet they keep their schema; from CSV they get one."""
 
+import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,11 @@ from balance_cli.schema.profile import Profile, profiles
 from balance_cli.schema.roles import Column, sample_of
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import from_numpy, over_bytes, raw_text, whole
-from balance_cli.tables.cells import MAX_EXACT, Cells, read_cells
+from balance_cli.tables.cells import MAX_EXACT, Cells, matches, read_cells
 from balance_cli.tables.table import Selection, Table
+
+NUMBERS = (pa.int64(), pa.float64())
+VAST = 1e13  # from here a double may not hold cents
 
 
 class WrongGuessError(Exception):
@@ -29,6 +34,7 @@ class TypedForm:
     csv_reading: Reading | None = None
     options: dict[str, Any] = field(default_factory=dict)  # for Parquet's writer
     guessed: Collection[str] = ()  # columns whose type comes from the first rows
+    codes: Collection[str] = ()
 
     @staticmethod
     def of(
@@ -44,18 +50,19 @@ class TypedForm:
             return TypedForm(source.schema, options=source.writer_options(as_parquet=True))
         unread = [name for name in names if name not in table.profiles]
         first = profiles(sample_of(table), unread) if may_guess else {}
-        guessed = {
-            name: own
-            for name, own in first.items()
-            if own.present and not own.words and name not in codes
-        }
+        guessed = {name: own for name, own in first.items() if own.present and not own.words}
         found = guessed | profiles(table, [name for name in names if name not in guessed])
         kinds = {name: _type_for(name, found[name]) for name in names}
-        # As numbers, 2019.10 would become January, and version 1.10 would become 1.1.
-        kinds |= {name: pa.string() for name in codes if kinds.get(name) == pa.float64()}
+        unsure = [n for n in names if kinds[n] in NUMBERS and (n in codes or _is_vast(found[n]))]
+        for rows, is_guess in ((sample_of(table), True), (table, False)):
+            own = [name for name in unsure if (name in guessed) == is_guess]
+            for altered in rows.map(
+                partial(_altered, source.reading, codes), own, "Reading columns"
+            ):
+                kinds |= dict.fromkeys(altered, pa.string())
         if target and source.reading.exact_labels:
             kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
-        return TypedForm(pa.schema(kinds), source.reading, guessed=set(guessed))
+        return TypedForm(pa.schema(kinds), source.reading, guessed=set(guessed), codes=set(codes))
 
     def rows(self, part: Selection) -> pa.Table:
         return self.assemble(self.cells(part, range(len(self.schema))).columns)
@@ -74,8 +81,11 @@ class TypedForm:
             data, offsets = raw_text(column)
             return over_bytes(data, offsets, valid=np.diff(offsets) > 0)
         cells = read_cells(column, self.csv_reading)
-        fits = not cells.words and (field.type != pa.int64() or _are_whole(cells))
-        if field.name in self.guessed and not fits:
+        if field.name in self.guessed and (
+            cells.words
+            or (field.type == pa.int64() and not _are_whole(cells))
+            or _would_alter(column, cells, self.csv_reading, field.name in self.codes)
+        ):
             raise WrongGuessError
         numbers = from_numpy(cells.numbers, valid=~np.isnan(cells.numbers))
         return numbers if field.type == pa.float64() else numbers.cast(field.type, safe=False)
@@ -110,6 +120,33 @@ def _type_for(name: str, profile: Profile) -> pa.DataType:
         word = quoted(profile.first_word[1])
         warn(f"Column {quoted(name)} is stored as text, since it holds {word} (see --na).")
     return pa.string()
+
+
+def _is_vast(profile: Profile) -> bool:
+    return profile.pointed and max(-profile.low, profile.high) >= VAST
+
+
+def _altered(reading: Reading, codes: Collection[str], part: pa.Table) -> list[str]:
+    return [
+        name
+        for name, column in zip(part.column_names, map(whole, part.columns), strict=True)
+        if _would_alter(column, read_cells(column, reading), reading, name in codes)
+    ]
+
+
+def _would_alter(column: pa.Array, cells: Cells, reading: Reading, is_code: bool) -> bool:
+    """As numbers, part 2E2 becomes 200, version 1.10 becomes 1.1, and vast sums lose cents."""
+    if is_code:
+        is_spelled = matches(column, r" *\+.*|.*\d[eE]\d.*")  # R's 1e+05 is only a number
+        return bool(is_spelled.any() or (abs(np.modf(cells.numbers)[0]) > 0).any())
+    if not cells.pointed or not (is_vast := abs(cells.numbers) >= VAST).any():
+        return False
+    written, decimal = column.filter(from_numpy(is_vast)).to_pylist(), reading.decimal or "."
+    ends = (re.search(rf"\{decimal}(\d+) *$", cell) for cell in written)
+    return any(
+        end and not f"{value:.{len(end[1])}f}".endswith(end[1])
+        for end, value in zip(ends, cells.numbers[is_vast].tolist(), strict=True)
+    )
 
 
 def _are_whole(cells: Cells) -> bool:

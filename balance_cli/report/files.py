@@ -35,7 +35,7 @@ def check_files(asked: Evaluating, inputs: Sequence[str]) -> None:
 def write_files(result: Evaluation, scored: Input, asked: Evaluating, area: Staging) -> None:
     if asked.save_predictions:
         file = ColumnsFile.beside(asked.save_predictions, scored.table, asked.keep, area)
-        columns = saved_columns(result)
+        columns = saved_columns(result, as_text=not file.is_typed)
         refuse_clash(file.kept.schema.names, list(columns))
         file.write_for(scored.table.subset(to_numpy(columns["row"], ROW)), columns, area)
     if asked.plot:

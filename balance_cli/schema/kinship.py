@@ -59,12 +59,13 @@ def entity_leak(
 ) -> float:
     """The AUC if it is high enough to leak, and otherwise 0. A key of 0 is a missing value.
 
-    A column that is not named like an entity must all but fix the label: it may be a real cause.
+    A column that is no text, nor named like an entity, must all but fix the label: it may be a
+    real cause.
     """
     thinning = _thinning(labels)
     rows = where((keys != 0) & (keys % np.uint64(thinning) == 0))
     levels, groups = np.unique(keys[rows], return_inverse=True)
-    count, named = len(levels) * thinning, is_named_entity(name, role)
+    count, named = len(levels) * thinning, role == "text" or is_named_entity(name, role)
     if named or role == "id":
         is_fine = count >= (MIN_LEVELS if naming.may_be_kind(name) else MIN_NAMED_LEVELS)
     else:

@@ -32,8 +32,8 @@ class Schema(Separating):
 
     @property
     def codes(self) -> list[str]:
-        """The columns that the user has said are no numbers."""
-        named = [name for name, (_, why) in self.roles.items() if why == "--categorical"]
+        """The columns whose spelling counts, however like numbers they look."""
+        named = [n for n, a in self.roles.items() if a.why == "--categorical" or a.role == "id"]
         return named + ([self.time] if self.time and "%" in (self.date_format or "") else [])
 
 

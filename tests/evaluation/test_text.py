@@ -1,5 +1,7 @@
 """Text as a feature."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,3 +68,63 @@ def test_chats_are_text_where_there_is_nothing_else():
     chats = [[{"role": "user", "content": body}] for body in frame.pop("body")]
     frame.assign(messages=chats).to_json("d.jsonl", orient="records", lines=True)
     assert report("evaluate d.jsonl -t y --model logistic")["results"]["d.jsonl"]["roc_auc"] > 0.8
+
+
+def repeated_noise(form):
+    """Random labels, with each text in three rows that differ elsewhere."""
+    first = tickets(400, telling=0)
+    frame = first.loc[first.index.repeat(3), ["body", "y"]].reset_index(drop=True)
+    replies = tickets(1200, telling=0, seed=1).body
+    if form != "chat":
+        return frame.assign(other=replies if form == "reply" else ["web", "mail", "app"] * 400)
+    turns = [("system", ["Be brief."] * 1200), ("user", frame.body), ("assistant", replies)]
+    chats = [[{"role": who, "content": said[n]} for who, said in turns] for n in range(1200)]
+    return frame.assign(body=chats)
+
+
+@pytest.mark.parametrize("form", ["source", "reply", "chat"])
+def test_a_text_that_repeats_beside_other_cells_stays_on_one_side(form):
+    write("d.jsonl", repeated_noise(form).sample(frac=1, random_state=0))
+    split = "split d.jsonl -t y --train a.jsonl --test b.jsonl"
+    evaluate = "evaluate a.jsonl --test b.jsonl --text body --model logistic"
+    assert [(k["column"], k["done"]) for k in report(split)["leaks"]] == [("body", "kept together")]
+    train, test = (read(name).body for name in ("a.jsonl", "b.jsonl"))
+    if form == "chat":
+        train, test = (chats.map(lambda chat: chat[1]["content"]) for chats in (train, test))
+    assert len(test) == pytest.approx(240, abs=6) and not set(train) & set(test)
+    assert report(evaluate)["results"]["a.jsonl"]["roc_auc"] < 0.7
+    folds = report("evaluate d.jsonl -t y --text body --model logistic")
+    assert folds["results"]["d.jsonl"]["roc_auc"] < 0.62
+
+    balance(f"{split} --no-group")
+    said = report(evaluate)
+    assert said["results"]["a.jsonl"]["roc_auc"] > 0.9
+    assert [(k["column"], k["done"]) for k in said["leaks"]] == [("body", "reported")]
+
+
+@pytest.mark.parametrize("repeats", ["without their label", "as stock phrases"])
+def test_other_repeats_of_a_text_are_left_alone(repeats):
+    frame = repeated_noise("source")
+    if repeats == "without their label":
+        frame["y"] = np.random.default_rng(0).permutation(frame.y)
+    else:
+        stock = np.where(frame.y, "it came broken", "all was well")
+        frame["body"] = tickets(1200).body.where(frame.index < 700, stock)
+        frame["other"] = np.random.default_rng(0).random(1200)
+    write("d.csv", frame)
+    assert not report("split d.csv -t y")["leaks"]
+
+
+def test_predict_warns_where_the_new_texts_are_blank():
+    write("a.jsonl", tickets())
+    write("new.jsonl", tickets(50).assign(body=None))
+    assert '"body"' in balance("predict a.jsonl new.jsonl -t y --model logistic -o o.csv").err
+
+
+@pytest.mark.parametrize("kind", [bool, int, str])
+def test_answers_keep_the_labels_type_and_a_pipe_keeps_json_lines(kind):
+    write("a.jsonl", frame := tickets().astype({"y": kind}))
+    for line in ("evaluate a.jsonl --save-predictions -", "predict a.jsonl a.jsonl -o -"):
+        rows = list(map(json.loads, balance(f"{line} -t y --model logistic").out.splitlines()))
+        assert {type(row["pred"]) for row in rows} == {kind}
+        assert "predict " in line or [row["true"] for row in rows] == frame.y.tolist()

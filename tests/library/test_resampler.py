@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import balance_cli as library
-from balance_cli import Resampler
+from balance_cli import BalanceError, Resampler
 from tests.support import blobs, mixed, pl
 
 STRATEGIES = ["smote", "undersample", "oversample", "tomek", "adasyn+tomek@2:1"]
@@ -110,3 +110,11 @@ def test_a_matrix_gives_the_rows_of_the_same_table_in_arrow(strategy, kind):
     assert labels.equals(expected[1])
     array = sampler.set_params(ignore="3").fit_resample(np.ascontiguousarray(X), frame.y)[0]
     np.testing.assert_array_equal(array, table, strict=True)
+
+
+def test_another_byte_order_is_kept_and_a_repeated_name_is_refused():
+    x, y = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) % 10 == 0
+    swapped = Resampler().fit_resample(x.astype(">f8"), y)[0]
+    assert swapped.dtype == ">f8" and (swapped == Resampler().fit_resample(x, y)[0]).all()
+    with pytest.raises(BalanceError, match='two columns named "a"'):
+        Resampler().fit_resample(pd.DataFrame(x, columns=list("aab")), y)

@@ -224,3 +224,11 @@ def test_a_train_files_nested_feature_is_found_however_the_new_file_is_laid_out(
     assert read("odd.csv").score[-400:].tolist() == pytest.approx(read("new.csv").score.tolist())
     said = report("inspect odd.jsonl -t meta.s --drop-unlabelled --bins 30")
     assert said["files"]["odd.jsonl"]["rows"] == 355 + (oddity["meta"] == {"s": 1})
+
+
+def test_half_a_character_is_kept_in_json_and_warned_of_elsewhere():
+    cells = ["whole \U0001f600", r"a path \ud83d", "cut \ud83d"] * 4
+    lines = "".join(json.dumps({"text": c, "y": n % 2}) + "\n" for n, c in enumerate(cells))
+    Path("d.jsonl").write_bytes(lines.encode())
+    assert "half" not in balance("split d.jsonl -t y --train a.jsonl --test b.jsonl").err
+    assert "line 3 holds half" in balance("split d.jsonl -t y --train a.csv --test b.csv").err

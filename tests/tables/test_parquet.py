@@ -199,3 +199,28 @@ def test_a_type_allows_for_rows_that_are_not_kept():
     balance("undersample in.csv -t y --assume-train -o a.parquet")
     kept = pd.read_parquet("a.parquet")["n"]
     assert kept.dtype == float and 2.5 not in kept.tolist()
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("command", ["weigh", "undersample --ratio 1:2"])
+def test_from_csv_a_column_stays_text_where_numbers_would_alter_it(command, late):
+    rows = np.arange(25_000)
+    odd = rows >= (24_000 if late else 0)
+    frame = pd.DataFrame({"user_id": rows + 1, "size": 1e14 + rows / 8, "y": rows % 5 == 0})
+    spelled = {
+        "order_id": np.where(odd, [f"{n}E2" for n in rows], rows.astype(str)),
+        "dial": np.where(odd, "+41", "1"),
+        "sum": np.where(odd, "1234567890123456.11", "1.11"),
+    }
+    write("d.csv", frame.assign(**spelled))
+    balance(f"{command} d.csv -t y --assume-train -o o.parquet --categorical dial")
+    back = read("o.parquet")
+    kept = back.user_id - 1
+    assert (back.user_id.dtype, back["size"].tolist()) == ("int64", frame["size"][kept].tolist())
+    assert all(back[name].tolist() == cells[kept].tolist() for name, cells in spelled.items())
+
+
+def test_a_folder_of_another_format_is_refused_by_name():
+    Path("ds").mkdir()
+    write("ds/data-00000.arrow", pd.DataFrame({"y": [0, 1]}))
+    fails("inspect ds -t y", "data-00000.arrow", "Name that file")

@@ -4,6 +4,7 @@ Any line may bring a new key or another type, so the file is parsed once as it i
 columns, such as labels, are kept from that pass.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,10 +13,10 @@ import pyarrow as pa
 
 from balance_cli.errors import InputError
 from balance_cli.runtime.workers import each
-from balance_cli.sampling.arrays import Rows
+from balance_cli.sampling.arrays import Rows, where
 from balance_cli.settings import Reading
 from balance_cli.tables.arrow import as_text, from_numpy, over_bytes, to_numpy
-from balance_cli.tables.cells import MAX_EXACT
+from balance_cli.tables.cells import MAX_EXACT, matches
 from balance_cli.tables.csv.layout import BOM
 from balance_cli.tables.csv.source import MAX_RECORD_BYTES, PIECE_BYTES
 from balance_cli.tables.csv.tokens import slices
@@ -113,6 +114,17 @@ class JsonSource(Source):
     def position(self, row: int) -> str:
         piece = next(piece for piece in self._pieces if row < piece.start + piece.rows)
         return piece.line_of(row - piece.start)
+
+    def first_half_character(self) -> str | None:
+        """Where an escape such as `\\ud83d`, from a cut emoji, stands without its pair."""
+        for piece in self._pieces if self.loose else ():  # such a cell makes its key loose
+            lines = piece.lines(None)
+            for row in where(matches(lines, r".*\\u[dD][89a-fA-F].*")):
+                try:
+                    json.dumps(json.loads(lines[row].as_py()), ensure_ascii=False).encode()
+                except UnicodeEncodeError:
+                    return piece.line_of(row)
+        return None
 
     def bytes_at(self, offset: int, size: int) -> bytes:
         """Part of the file, which always seems to end in a line end."""

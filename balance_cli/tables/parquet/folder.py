@@ -57,6 +57,12 @@ def open_folder(folder: str, reading: Reading) -> ParquetSource:
         )
     if not names:
         raise InputError(f"{folder} holds no Parquet parts.", "Check the path.")
+    for name in names:
+        if storage.FORMATS.get(storage.suffixes(name).format.lower(), "parquet") != "parquet":
+            raise InputError(
+                f"{folder} holds {name}, and a folder is read only as Parquet parts.",
+                "Name that file itself, or move it out of the folder.",
+            )
     root = storage.resolved(folder)
 
     def open_part(name: str) -> PartFile:
