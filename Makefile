@@ -16,9 +16,10 @@ demo: $(DEMO)/.installed  ## the whole job on the sample data, written to demo/
 	$(DEMO)/balance evaluate demo/train.csv --test demo/test.csv --compare --report demo/report.html
 
 test: $(DEV)/.installed
+	$(DEV)/python -m compileall -q balance_cli
 	$(DEV)/pytest -q -n auto -m "not slow"
 
-test-all: $(DEV)/.installed  ## also Dask, S3, Spark, the public data sets and the docs' examples
+test-all: $(DEV)/.installed  ## also long simulations, Dask, S3, Spark, public data and the docs' examples
 	$(DEV)/pytest -q -n auto
 
 lint: $(DEV)/.installed

@@ -61,6 +61,7 @@ def test_a_signal_leaves_the_old_outputs(stop):
 
 
 @needs_posix
+@pytest.mark.slow
 def test_ctrl_c_stops_a_neighbour_search_in_its_course():
     write("in.parquet", blobs(150_000, 100_000, columns=40, gap=0).astype("float32"))
     line = "undersample in.parquet -t y --assume-train -o out.parquet --method nearmiss-1"

@@ -61,6 +61,7 @@ def test_the_readme_shows_real_output():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if ">>> " in page.read_text("utf-8")], ids=lambda p: p.stem
 )
+@pytest.mark.slow
 def test_python_examples_give_what_they_show(page):
     text = "\n".join(blocks(page, "pycon"))
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)

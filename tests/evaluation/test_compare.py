@@ -18,6 +18,7 @@ FIELD = (
 )
 
 
+@pytest.mark.slow
 def test_on_pure_noise_nothing_helps_though_resampling_first_would_seem_to():
     write("noise.csv", blobs(1350, 150, columns=8, gap=0))
     said = report("evaluate noise.csv -t y --compare --model tree")
@@ -36,6 +37,7 @@ def test_on_pure_noise_nothing_helps_though_resampling_first_would_seem_to():
     )
 
 
+@pytest.mark.slow
 def test_a_linear_model_needs_only_its_threshold_moved():
     write("d.csv", blobs(3000, 120, gap=0.8))
     balance("split d.csv -t y --test-size 0.3")
@@ -51,6 +53,7 @@ def test_a_linear_model_needs_only_its_threshold_moved():
 
 
 @pytest.mark.parametrize("strategy", ["smote+enn@2:1", "undersample", "balanced-bagging"])
+@pytest.mark.slow
 def test_the_printed_commands_reproduce_a_real_winner(strategy):
     write("my data.csv", mixed(4000, 300).rename(columns={"y": "it's"}))
     balance(["split", "my data.csv", "-t", "it's"])
@@ -166,6 +169,7 @@ def test_usage_errors_come_before_any_fitting(options, mention, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_groups_rows_are_not_taken_for_independent_evidence(seed):
     sites = blobs(45, 15, gap=0, seed=seed).assign(site=[f"s{n}" for n in range(60)])
     noise = np.random.default_rng(seed).normal(0, 0.01, 1200)
@@ -203,6 +207,7 @@ def test_the_kind_of_model_is_chosen_first_and_can_be_had_again():
     assert again["confusion"] == said["results"][said["best"]]["confusion"]
 
 
+@pytest.mark.slow
 def test_choosing_among_models_does_not_flatter_noise():
     chosen, reported = [], []
     for seed in range(4):
@@ -214,6 +219,7 @@ def test_choosing_among_models_does_not_flatter_noise():
     assert np.mean(reported) < min(np.mean(chosen), 0.54)
 
 
+@pytest.mark.slow
 def test_strategies_that_trail_are_stopped_and_one_that_leads_is_not():
     write("d.csv", blobs(5700, 300, columns=8, gap=0.5))
     said = report("evaluate d.csv -t y --compare --model tree --metric roc_auc")
@@ -222,6 +228,7 @@ def test_strategies_that_trail_are_stopped_and_one_that_leads_is_not():
     assert len(folds) == 12 and list(folds.values()).count(2) >= 7
 
 
+@pytest.mark.slow
 def test_a_large_table_is_chosen_on_a_sample_and_scored_whole():
     write("d.parquet", blobs(108_000, 2000, columns=2, gap=2))
     said = report("evaluate d.parquet -t y --compare --model logistic --strategy undersample")

@@ -41,6 +41,7 @@ def true_figures(frame):
 @pytest.mark.parametrize(
     ("rare", "gap", "sites"), [(5, 1.5, 0), (5, 4, 0), (10, 3, 0), (30, 4.5, 0), (80, 2, 8)]
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth_nine_times_in_ten(rare, gap, sites):
     chance, options = np.random.default_rng(rare), {"group": "site"} if sites else {}
     truth = true_figures(scored(chance, 20_000, 200_000, gap, 20_000 * bool(sites)))
@@ -55,6 +56,7 @@ def test_intervals_cover_the_truth_nine_times_in_ten(rare, gap, sites):
 
 
 @pytest.mark.parametrize(("metric", "floor"), [("precision", 0.5), ("recall", 0.9)])
+@pytest.mark.slow
 def test_a_floor_holds_on_new_rows_four_times_in_five(metric, floor):
     met = []
     for seed in range(25):
@@ -73,6 +75,7 @@ def test_a_floor_that_few_rows_cannot_promise_says_so(floor):
 
 
 @pytest.mark.parametrize("metric", ["f1", "recall"])
+@pytest.mark.slow
 def test_noise_is_hardly_ever_helped_or_let_through_a_gate(metric):
     options = {"model": "logistic", "metric": metric, "min": "recall=0", "folds": 3, "jobs": 1}
     rivals = ["class-weight", "undersample", "smote"]
@@ -166,6 +169,7 @@ def test_a_binned_target_is_held_to_its_median():
     assert (said["metric"], said["model"]) == ("mae", "ridge") and "median" in said["verdict"][0]
 
 
+@pytest.mark.slow
 def test_the_luck_of_a_floor_s_threshold_is_not_taken_for_help():
     options = {"model": "logistic", "threshold": "recall=0.9", "folds": 3, "jobs": 1}
     rivals = ["class-weight", "undersample", "oversample", "smote"]

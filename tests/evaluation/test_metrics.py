@@ -80,6 +80,7 @@ def test_a_fitted_models_saved_predictions(sizes):
     check(said["results"]["d.train.csv"], saved["true"].astype(int), saved.pred.astype(int), scores)
 
 
+@pytest.mark.slow
 def test_intervals_match_a_plain_bootstrap(predictions):
     intervals = report("evaluate --predictions p.csv -t y --score smooth")["results"]["smooth"][
         "intervals"

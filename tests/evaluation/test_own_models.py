@@ -149,6 +149,7 @@ def test_what_goes_wrong_is_said(options, words, code, monkeypatch):
     fails(f"evaluate {PAIR} {options.replace(chr(39), chr(92) + chr(39))}", words, code=code)
 
 
+@pytest.mark.slow
 def test_no_file_runs_unless_the_command_line_names_it():
     for name in ("lightgbm_extra", "dask", "cupy", "evil"):
         write(f"{name}.py", "open('ran', 'w')")

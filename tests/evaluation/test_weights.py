@@ -89,6 +89,7 @@ def test_appended_weights_give_sound_probabilities_and_stay_out_of_the_figures()
     assert "corrected_rate" in plain and "corrected_rate" not in weighted
 
 
+@pytest.mark.slow
 def test_the_unit_of_the_weights_changes_nothing():
     frame, line = surveyed(500, 80), "evaluate d.csv -t y --weight sw --compare --model logistic"
     found = []

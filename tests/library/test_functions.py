@@ -255,6 +255,7 @@ def test_threads_get_their_own_answers_and_warnings_and_leave_the_process_alone(
     assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == handlers
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_the_import_is_light():
     write(
         "script.py",

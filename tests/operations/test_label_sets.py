@@ -53,6 +53,7 @@ def test_every_form_gives_the_same_counts_split_and_copies(flags):
 
 @pytest.mark.parametrize(("rows", "labels"), [(300, 12), (2000, 60), (6000, 25)])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_shares_are_at_least_as_close_as_iterative_stratifications(rows, labels, seed):
     flags = long_tailed(rows, labels, seed)
     flags = flags[:, flags.any(0)]

@@ -65,7 +65,9 @@ def our_forest(line):
     return auc(report(f"evaluate {line} --model forest -j 1"))
 
 
-@pytest.mark.parametrize("traps", TRAPS)
+@pytest.mark.parametrize(
+    "traps", [TRAPS[-1], *(pytest.param(traps, marks=pytest.mark.slow) for traps in TRAPS[:-1])]
+)
 def test_noise_scores_at_chance_by_every_route(traps):
     """Time leaves few independent rows to score, so each route has its own seed and all average."""
     scores = []

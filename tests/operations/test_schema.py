@@ -41,6 +41,7 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize(("seed", "method"), list(enumerate(EVERY_METHOD)))
+@pytest.mark.slow
 def test_roles_hold_through_every_resampler(seed, method):
     suffix = ("csv", "parquet")[seed % 2]
     write(f"d.{suffix}", fragile(seed))

@@ -122,6 +122,7 @@ for line in json.loads(sys.argv[1]):
 """
 
 
+@pytest.mark.slow
 def test_ties_threads_hash_seeds_and_formats_change_nothing():
     frame = mixed(1300, 300).assign(price=lambda f: f.price.round(-1), age=lambda f: f.age // 5)
     for name, jobs in [("in.csv", 1), ("in.parquet", 3)]:

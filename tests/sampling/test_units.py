@@ -53,6 +53,7 @@ def test_eight_uneven_sites_fill_five_folds():
 
 
 @pytest.mark.parametrize("how", ["groups", "doubled"])
+@pytest.mark.slow
 def test_thousands_of_classes_need_little_memory(how):
     chance = np.random.default_rng(0)
     frame = pd.DataFrame({"x": chance.random(30_000), "y": [f"c{n % 2000}" for n in range(30_000)]})

@@ -164,6 +164,7 @@ def test_an_empty_object_in_a_list_reaches_parquet():
     assert json.loads(pq.read_table("o.parquet")["calls"][0].as_py()) == [{"arguments": {}}]
 
 
+@pytest.mark.slow
 def test_an_optional_key_may_be_absent_from_a_whole_file_but_a_usual_one_may_not():
     write("d.jsonl", text_of(chats(coupon=lambda n: None if n % 7 else n % 4)))
     write("absent.jsonl", text_of({"x": n + 0.5} for n in range(9)))
@@ -209,6 +210,7 @@ def test_times_keep_their_spelling_and_their_place_whether_they_come_early_or_la
 
 
 @pytest.mark.parametrize("oddity", [{"meta": None}, {"meta": "none"}, {"meta": {"s": 1}}])
+@pytest.mark.slow
 def test_a_train_files_nested_feature_is_found_however_the_new_file_is_laid_out(
     oddity, monkeypatch
 ):

@@ -22,6 +22,7 @@ def dated(texts):
 
 
 @pytest.mark.parametrize("day", DAYS)
+@pytest.mark.slow
 def test_any_spelling_gives_the_true_order_or_asks_for_it(day):
     for seed in range(6):
         chance = np.random.default_rng([seed, DAYS.index(day)])
