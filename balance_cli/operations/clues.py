@@ -9,11 +9,13 @@ import numpy as np
 from balance_cli.operations.dataset import Dataset
 from balance_cli.sampling.arrays import Floats, Keys, Rows, every_row
 from balance_cli.schema import identity, kinship, texts, twins
+from balance_cli.schema.profile import profiles
 from balance_cli.schema.roles import sample_of
 from balance_cli.schema.times import loose_times, quick_times
 from balance_cli.tables.cells import read_cells
 
 MAX_SERIES_COLUMNS = 4
+SENTENCE_SPACES = 4
 
 
 class Suspects(NamedTuple):
@@ -29,7 +31,7 @@ class Clues:
     ids: dict[str, Keys]
     times: dict[str, Floats]
     series: list[Keys]  # some are of the first rows only
-    texts: dict[str, Keys]
+    texts: dict[str, list[Keys]]  # passages that rows share
 
 
 def suspects(data: Dataset) -> Suspects:
@@ -40,25 +42,21 @@ def suspects(data: Dataset) -> Suspects:
     ids += [name for name in _numbered_entities(data) if name not in ids]
     dates = [name for name, assignment in roles.items() if kinship.may_be_time(name, assignment)]
     series = sorted(levels, key=levels.__getitem__, reverse=True)[:MAX_SERIES_COLUMNS]
-    ids, prose = ([n for n in names if n != data.settled.group] for names in (ids, _prose(data)))
+    ids, prose = ([n for n in own if n != data.settled.group] for own in (ids, text_columns(data)))
     return Suspects(ids, dates, series, prose)
 
 
-def _prose(data: Dataset) -> list[str]:
-    """A text that alone makes rows differ is left to the search for twins."""
-    roles, schema = data.rough_roles, data.table.source.schema
+def text_columns(data: Dataset) -> list[str]:
+    """Free text, categories that are sentences, and nested cells with text in them."""
+    roles, schema, sample = data.rough_roles, data.table.source.schema, sample_of(data.table)
     telling = twins.telling_columns(roles)
-    return [
-        name
-        for name in telling
-        if texts.is_chat(schema.field(name).type) or (roles[name].role == "text" and telling[1:])
-    ]
-
-
-def repeated_part(data: Dataset, column: str) -> str:
-    """What a message calls it."""
-    is_chat = texts.is_chat(data.table.source.schema.field(column).type)
-    return f"prompt ({column})" if is_chat else column
+    worded = profiles(sample, [name for name in telling if roles[name].role == "category"])
+    names = [n for n, own in worded.items() if own.spaces >= SENTENCE_SPACES * own.present > 0]
+    names += [name for name in telling if roles[name].role == "text"]
+    if len(names) == len(telling) == 1 and not texts.has_several_passages(sample, names[0]):
+        return []  # rows that share it are twins
+    nested = (name for name in telling if roles[name].role == "other")
+    return names + [name for name in nested if texts.holds_text(schema.field(name).type)]
 
 
 def _numbered_entities(data: Dataset) -> list[str]:
@@ -84,14 +82,14 @@ def gather_clues(data: Dataset) -> Clues:
     jobs: list[tuple[Any, list[str]]] = [(partial(identity.keys_of, reading), probe)]
     jobs += [(partial(identity.quick_keys, reading), [name]) for name in ids]
     jobs += [(quick_times, [name]) for name in dates]
-    jobs += [(partial(texts.text_keys, reading), [name]) for name in prose]
+    jobs += [(partial(texts.passages_in, reading), [name]) for name in prose]
     answers = iter(table.map_each(jobs, "Comparing rows"))
     probed, keys = next(answers), {name: np.concatenate(next(answers)) for name in ids}
     times = {
         name: loose_times(table, name) if any(p is None for p in parts) else np.concatenate(parts)
         for name, parts in zip(dates, answers, strict=False)
     }
-    said = {name: texts.without_stock_phrases(np.concatenate(next(answers))) for name in prose}
+    said = {name: texts.shared_passages(next(answers)) for name in prose}
     openings = [identity.row_keys(sample_of(table), [n]) for n in series if dates and n not in ids]
     twin = identity.first_twins(table, telling, np.concatenate(probed), probe)
     return Clues(twin, keys, times, [*keys.values(), *openings], said)

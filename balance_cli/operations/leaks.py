@@ -1,17 +1,18 @@
 """Leaks between a train and a test table, and columns that give the label away."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from balance_cli.errors import LeakError
-from balance_cli.operations.clues import repeated_part, suspects
+from balance_cli.operations.clues import suspects, text_columns
 from balance_cli.operations.dataset import Dataset
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted
 from balance_cli.sampling.arrays import Codes, Keys, Mask, Rows, among, every_row, where
+from balance_cli.sampling.splits.units import linked
 from balance_cli.schema import identity, kinship, texts, twins
 from balance_cli.schema.giveaways import find_giveaways
 from balance_cli.schema.times import loose_times
@@ -133,30 +134,40 @@ def _leave_out(noun: str, kind: LeakKind, column: str | None, rows: Mask, which:
 def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
     """Say if train rows tell the labels of these test rows through an entity or through time."""
     how, names = train.settled, matching_columns(train.table, test.table)
-    if how.time or not scored.any():
+    if not scored.any():
         return
-    ids, dates, series, prose = ([n for n in kind if n in names] for kind in suspects(train))
     labels = np.concatenate([train.labels.codes, _labels_as(train, test)[scored]])
     in_train = every_row(len(labels)) < len(train.table)
+
+    tested, trained = test.input.name, train.input.name
+    for name, keys in _passages([train], test):
+        keys = keys[np.append(np.ones(len(train.table), bool), scored)]
+        if kinship.text_leak(train.rough_roles[name].role, keys, labels, in_train):
+            rows = _held_by_train(keys, in_train)
+            message = (
+                f"{counted(rows, 'row')} of {tested} have text in {name} that {trained} has with "
+                "the same label, so scores will flatter. Split again, at random or with --group."
+            )
+            found_leak(Leak("entity", name, "reported", message, rows))
+            break
+    if how.time:  # a forecast meets the same customers again
+        return
+    ids, dates, series, _ = ([n for n in kind if n in names] for kind in suspects(train))
 
     def both(read: Callable[[Table, str], Any], name: str) -> Any:
         return np.concatenate([read(train.table, name), read(test.table, names[name])[scored]])
 
-    tested, trained = test.input.name, train.input.name
     keyed = {
         name: both(lambda table, column: identity.row_keys(table, [column]), name)
         for name in ([*ids, *series] if dates else ids)
     }
-    entities = [(n, n, train.rough_roles[n].role, keyed[n], ", with --group") for n in ids]
-    for name in prose:
-        keys = texts.without_stock_phrases(both(_text_keys, name))
-        entities.append((name, repeated_part(train, name), "text", keys, ", with `balance split`"))
-    for name, what, role, keys, way in entities:
-        if kinship.entity_leak(name, role, keys, labels, in_train):
-            rows = int((among(keys[~in_train], keys[in_train]) & (keys[~in_train] != 0)).sum())
+    for name in ids:
+        keys = keyed[name]
+        if kinship.entity_leak(name, train.rough_roles[name].role, keys, labels, in_train):
+            rows = _held_by_train(keys, in_train)
             message = (
-                f"{counted(rows, 'row')} of {tested} have their {what} in {trained}, and its rows "
-                f"share their label, so scores will flatter. Split again{way}."
+                f"{counted(rows, 'row')} of {tested} have their {name} in {trained}, and its rows "
+                "share their label, so scores will flatter. Split again, with --group."
             )
             found_leak(Leak("entity", name, "reported", message, rows))
     times = {name: both(loose_times, name) for name in dates}
@@ -168,9 +179,29 @@ def report_kinship(train: Dataset, test: Dataset, scored: Mask) -> None:
         found_leak(Leak("time", name, "reported", message))
 
 
-def _text_keys(table: Table, column: str) -> Keys:
-    on_part = partial(texts.text_keys, table.source.reading)
-    return np.concatenate(list(table.map(on_part, [column], "Comparing rows")))
+def _held_by_train(keys: Keys, in_train: Mask) -> int:
+    return int((among(keys[~in_train], keys[in_train]) & (keys[~in_train] != 0)).sum())
+
+
+def _passages(trains: Sequence[Dataset], test: Dataset) -> Iterator[tuple[str, Keys]]:
+    """Each text column's shared passages, over the train rows, if any, and the test rows."""
+    first = (trains or [test])[0]
+    names = matching_columns(first.table, test.table)
+    for name in (name for name in text_columns(first) if name in names):
+        parts = [part for train in trains for part in texts.read_passages(train.table, name)]
+        parts += texts.read_passages(test.table, names[name])
+        yield from ((name, keys) for keys in texts.shared_passages(parts))
+
+
+def text_groups(trains: Sequence[Dataset], test: Dataset) -> Rows | None:
+    """Test rows that share a text and its label are no independent evidence."""
+    plain = [train for train in trains if train.input.purpose != "resampled"][:1]
+    labels = np.concatenate([*(train.labels.codes for train in plain), test.labels.codes])
+    roles, links = (plain or [test])[0].rough_roles, []
+    for name, keys in _passages(plain, test):
+        if kinship.text_leak(roles[name].role, keys, labels):
+            links.append(texts.same_text(keys[-len(test.table) :]))
+    return reduce(linked, links) if links else None
 
 
 def report_giveaways(train: Dataset, tests: Sequence[Dataset] = ()) -> None:

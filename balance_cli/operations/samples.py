@@ -34,7 +34,7 @@ from balance_cli.schema.labels import Labels
 from balance_cli.schema.roles import Column
 from balance_cli.settings import Fitting, Separating, part_of
 from balance_cli.tables.arrow import texts
-from balance_cli.tables.cells import read_cells
+from balance_cli.tables.cells import BOOLEANS, read_cells
 from balance_cli.tables.names import folded, matching_columns
 from balance_cli.tables.table import Table
 
@@ -153,6 +153,8 @@ def held_out_samples(
     if not test:
         return [None] * len(trains)
     truth = truth_of(test, question, held_out_weights(test, trains[0]))
+    if truth.groups is None and not asked.no_group:
+        truth = replace(truth, groups=leaks.text_groups(trains, test))
     whole = [_held_out_features(test, data, asked) for data in trains]
     unseen, shared = leaks.unseen_rows(trains, test, asked, noun)
     return [
@@ -236,9 +238,15 @@ def class_cells(data: Dataset) -> dict[int, Any] | None:
 
 def typed_classes(data: Dataset, classes: Sequence[str]) -> pa.Array:
     """In the target's own type; as text if some are not in this table."""
-    cells = class_cells(data)
+    cells, source = class_cells(data), data.table.source
     if not cells or len(cells) != len(classes):
         return texts(classes)
+    if source.layout and not source.reading.exact_labels:  # as a conversion would type them
+        numbers, words, pointed = read_cells(texts(classes), source.reading)
+        if not words:
+            return pa.array(numbers if pointed or (numbers % 1).any() else numbers.astype(int))
+        if {name.strip().lower() for name in classes} <= {*BOOLEANS}:
+            return pa.array(numbers == 1)
     return pa.array([cells[label] for label in sorted(cells)])
 
 

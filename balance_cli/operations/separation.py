@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from balance_cli.errors import UsageError
-from balance_cli.operations.clues import Clues, gather_clues, repeated_part
+from balance_cli.operations.clues import Clues, gather_clues
 from balance_cli.operations.dataset import Dataset
 from balance_cli.results import Leak, LeakKind
 from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
 from balance_cli.sampling.arrays import Floats, Keys, Mask, Rows, every_row, first_equal, where
 from balance_cli.sampling.splits.chronological import filled_if_in_order, stretches
 from balance_cli.sampling.splits.units import confined_classes, linked, without_natural_repeats
-from balance_cli.schema import identity, kinship, twins
+from balance_cli.schema import identity, kinship, texts, twins
 from balance_cli.schema.assigning import Assignment
 from balance_cli.schema.calendar import parse_gap
 from balance_cli.settings import Separating, flag_of, not_with, only_with, options_given, part_of
@@ -115,8 +115,9 @@ def find_units(data: Dataset, shares: Sequence[Fraction]) -> Units:
             break
         units = _with_entity(units, column)
         del loose_ids[column]
-    for column, keys in clues.texts.items():
-        units = _with_texts(units, column, keys)
+    for column, passages in clues.texts.items():
+        for keys in passages:
+            units = _with_texts(units, column, keys)
     if found := _leaking_time(units, clues):
         column, placed = found
         units = _with_stretches(units, column, clues.times[column], placed, len(shares))
@@ -214,12 +215,11 @@ def _with_entity(units: Units, column: str) -> Units:
 
 def _with_texts(units: Units, column: str, keys: Keys) -> Units:
     """Unlike an id, a text stays something to learn from."""
-    rows = units.leaders
-    if not kinship.entity_leak(column, "text", keys[rows], units.data.labels.codes[rows]):
+    rows, role = units.leaders, units.data.rough_roles[column].role
+    if not kinship.text_leak(role, keys[rows], units.data.labels.codes[rows]):
         return units
-    links = np.where(keys == 0, every_row(len(keys)), first_equal(keys))
-    subject = f"Rows with the same {repeated_part(units.data, column)}, which share their label,"
-    return _joined(units, links, "entity", column, subject)
+    subject = f"Rows with the same text in {column}, which share their label,"
+    return _joined(units, texts.same_text(keys), "entity", column, subject)
 
 
 def _joined(units: Units, links: Rows, kind: LeakKind, column: str | None, subject: str) -> Units:

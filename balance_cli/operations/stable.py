@@ -37,7 +37,7 @@ def stable_parts(
         for leak in said.leaks:
             rows = {
                 "twins": "Identical rows",
-                "entity": f"Rows of one {leak.column}",
+                "entity": f"Rows alike in {leak.column}",
                 "time": f"Rows close in {leak.column}",
             }
             message = (

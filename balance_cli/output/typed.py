@@ -137,7 +137,7 @@ def _altered(reading: Reading, codes: Collection[str], part: pa.Table) -> list[s
 def _would_alter(column: pa.Array, cells: Cells, reading: Reading, is_code: bool) -> bool:
     """As numbers, part 2E2 becomes 200, version 1.10 becomes 1.1, and vast sums lose cents."""
     if is_code:
-        is_spelled = matches(column, r" *\+.*|.*\d[eE]\d.*")  # R's 1e+05 is only a number
+        is_spelled = matches(column, r" *(\+|-0\d).*|.*\d[eE]\d.*")  # R's 1e+05 is only a number
         return bool(is_spelled.any() or (abs(np.modf(cells.numbers)[0]) > 0).any())
     if not cells.pointed or not (is_vast := abs(cells.numbers) >= VAST).any():
         return False

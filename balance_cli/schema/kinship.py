@@ -33,6 +33,7 @@ TIME_BLOCKS = (4, 32, 256)  # rows
 NAMED_ENTITY, OTHER_ID, OTHER_COLUMN, TIME = 0.65, 0.85, 0.97, 0.7
 TREND_MARGIN = 0.03
 MIN_NAMED_LEVELS, MIN_LEVELS, MAX_ROWS_EACH = 8, 50, 50
+FEW_REPEATS = 8
 
 
 def is_named_entity(name: str, role: str) -> bool:
@@ -59,13 +60,12 @@ def entity_leak(
 ) -> float:
     """The AUC if it is high enough to leak, and otherwise 0. A key of 0 is a missing value.
 
-    A column that is no text, nor named like an entity, must all but fix the label: it may be a
-    real cause.
+    A column that is not named like an entity must all but fix the label: it may be a real cause.
     """
     thinning = _thinning(labels)
     rows = where((keys != 0) & (keys % np.uint64(thinning) == 0))
     levels, groups = np.unique(keys[rows], return_inverse=True)
-    count, named = len(levels) * thinning, role == "text" or is_named_entity(name, role)
+    count, named = len(levels) * thinning, is_named_entity(name, role)
     if named or role == "id":
         is_fine = count >= (MIN_LEVELS if naming.may_be_kind(name) else MIN_NAMED_LEVELS)
     else:
@@ -77,6 +77,19 @@ def entity_leak(
     return (
         auc if auc >= (NAMED_ENTITY if named else OTHER_ID if role == "id" else OTHER_COLUMN) else 0
     )
+
+
+def text_leak(role: str, keys: Keys, labels: Codes, train: Mask | None = None) -> bool:
+    """Whether rows with the same passage share their label. A key of 0 is a row with none.
+
+    A few phrases that many rows use are a category in all but name, and may be a real cause.
+    """
+    rows = where(keys != 0)
+    levels, groups = np.unique(keys[rows], return_inverse=True)
+    if not len(rows) or (len(levels) < FEW_LEVELS and len(rows) > FEW_REPEATS * len(levels)):
+        return False
+    auc = companion_auc(groups, labels[rows], None if train is None else train[rows])
+    return auc >= (OTHER_COLUMN if role == "category" else NAMED_ENTITY)
 
 
 def numbers_name(values: Floats, labels: Codes) -> bool:

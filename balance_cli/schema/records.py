@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from balance_cli.checking import as_type
 from balance_cli.errors import InputError
+from balance_cli.schema import naming
 from balance_cli.schema.assigning import Assignment
 from balance_cli.settings import Reading, Separating, options_given
 from balance_cli.tables import storage
@@ -33,8 +34,16 @@ class Schema(Separating):
     @property
     def codes(self) -> list[str]:
         """The columns whose spelling counts, however like numbers they look."""
-        named = [n for n, a in self.roles.items() if a.why == "--categorical" or a.role == "id"]
+        named = [
+            name
+            for name, (role, why) in self.roles.items()
+            if role == "id" or why == "--categorical" or name == self.group or _is_code(name, why)
+        ]
         return named + ([self.time] if self.time and "%" in (self.date_format or "") else [])
+
+
+def _is_code(name: str, why: str) -> bool:
+    return why != "--numeric" and (naming.is_id(name) or naming.is_code(name))
 
 
 @dataclass(frozen=True)

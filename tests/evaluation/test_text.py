@@ -1,6 +1,7 @@
 """Text as a feature."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -70,49 +71,90 @@ def test_chats_are_text_where_there_is_nothing_else():
     assert report("evaluate d.jsonl -t y --model logistic")["results"]["d.jsonl"]["roc_auc"] > 0.8
 
 
-def repeated_noise(form):
-    """Random labels, with each text in three rows that differ elsewhere."""
-    first = tickets(400, telling=0)
-    frame = first.loc[first.index.repeat(3), ["body", "y"]].reset_index(drop=True)
+def chat(*turns):
+    return [{"from": who, "said": what} for who, what in turns]
+
+
+BRIEF = "Answer in a few words."
+LAYOUTS = {  # of the cell that holds a prompt and its reply
+    "reply apart": lambda prompt, reply: prompt,
+    "chat": lambda prompt, reply: chat(("SYSTEM", BRIEF), ("USER", prompt), ("BOT", reply)),
+    "mixed kinds": lambda prompt, reply: chat(
+        ("a", BRIEF), ("b", [{"text": prompt}]), ("c", reply)
+    ),
+    "paragraphs": lambda prompt, reply: f"{BRIEF}\n\nHuman: {prompt}\n\nAssistant: {reply}",
+    "struct": lambda prompt, reply: {"reply": reply, "turns": [BRIEF, prompt]},
+}
+
+
+def repeated_noise(layout="reply apart", prompts=400):
+    """Random labels, with each prompt in several rows that differ elsewhere."""
+    first = tickets(prompts, telling=0)
+    frame = first.loc[first.index.repeat(1200 // prompts), ["id", "y"]].reset_index(drop=True)
     replies = tickets(1200, telling=0, seed=1).body
-    if form != "chat":
-        return frame.assign(other=replies if form == "reply" else ["web", "mail", "app"] * 400)
-    turns = [("system", ["Be brief."] * 1200), ("user", frame.body), ("assistant", replies)]
-    chats = [[{"role": who, "content": said[n]} for who, said in turns] for n in range(1200)]
-    return frame.assign(body=chats)
+    frame["body"] = list(map(LAYOUTS[layout], first.body[frame.id], replies))
+    frame = frame.assign(reply=replies) if layout == "reply apart" else frame
+    return frame.drop(columns="id")
 
 
-@pytest.mark.parametrize("form", ["source", "reply", "chat"])
-def test_a_text_that_repeats_beside_other_cells_stays_on_one_side(form):
-    write("d.jsonl", repeated_noise(form).sample(frac=1, random_state=0))
-    split = "split d.jsonl -t y --train a.jsonl --test b.jsonl"
-    evaluate = "evaluate a.jsonl --test b.jsonl --text body --model logistic"
+@pytest.mark.parametrize(
+    ("layout", "suffix", "prompts"),
+    [
+        *((layout, "jsonl", 400) for layout in LAYOUTS if layout != "struct"),
+        ("chat", "arrow", 400),
+        ("struct", "parquet", 400),
+        ("reply apart", "csv", 40),
+    ],
+)
+def test_a_text_that_repeats_beside_other_cells_stays_on_one_side(layout, suffix, prompts):
+    write(f"d.{suffix}", frame := repeated_noise(layout, prompts))
+    split = f"split d.{suffix} -t y --train a.csv --test b.csv --test-size 0.4"
     assert [(k["column"], k["done"]) for k in report(split)["leaks"]] == [("body", "kept together")]
-    train, test = (read(name).body for name in ("a.jsonl", "b.jsonl"))
-    if form == "chat":
-        train, test = (chats.map(lambda chat: chat[1]["content"]) for chats in (train, test))
-    assert len(test) == pytest.approx(240, abs=6) and not set(train) & set(test)
-    assert report(evaluate)["results"]["a.jsonl"]["roc_auc"] < 0.7
-    folds = report("evaluate d.jsonl -t y --text body --model logistic")
-    assert folds["results"]["d.jsonl"]["roc_auc"] < 0.62
-
+    train, test = (Path(name).read_text() for name in ("a.csv", "b.csv"))
+    assert all((text in train) != (text in test) for text in tickets(prompts, telling=0).body)
+    assert len(read("b.csv")) == pytest.approx(0.4 * len(frame), abs=30)
+    if prompts > 100:
+        assert report("split a.csv")["leaks"]  # as JSON in a cell, it is still seen
     balance(f"{split} --no-group")
-    said = report(evaluate)
-    assert said["results"]["a.jsonl"]["roc_auc"] > 0.9
-    assert [(k["column"], k["done"]) for k in said["leaks"]] == [("body", "reported")]
+    found = report("inspect a.csv b.csv")["leaks"]
+    assert ("entity", "body", "reported") in [(k["kind"], k["column"], k["done"]) for k in found]
+
+
+def test_with_repeated_texts_noise_scores_at_chance_and_intervals_allow_for_them():
+    days = np.datetime64("2020-01-01") + np.random.default_rng(0).permutation(1200)
+    write("d.csv", repeated_noise(prompts=120).assign(day=days))
+    split, evaluate = "split d.csv -t y", "evaluate d.train.csv --text body --model logistic"
+    balance(split)
+    assert report(evaluate)["results"]["d.train.csv"]["roc_auc"] < 0.7
+    (low, high), (naive_low, naive_high) = (
+        report(f"{evaluate} --test d.test.csv {more}")["results"]["d.train.csv"]["intervals"][
+            "roc_auc"
+        ]
+        for more in ("", "--no-group")
+    )
+    assert low < 0.5 < high and high - low > 2 * (naive_high - naive_low)
+    balance(f"{split} --time day")
+    said = report(f"{evaluate} --test d.test.csv")
+    assert said["results"]["d.train.csv"]["roc_auc"] > 0.9 and "text in body" in said["warnings"][0]
 
 
 @pytest.mark.parametrize("repeats", ["without their label", "as stock phrases"])
 def test_other_repeats_of_a_text_are_left_alone(repeats):
-    frame = repeated_noise("source")
+    frame = repeated_noise()
     if repeats == "without their label":
         frame["y"] = np.random.default_rng(0).permutation(frame.y)
     else:
-        stock = np.where(frame.y, "it came broken", "all was well")
-        frame["body"] = tickets(1200).body.where(frame.index < 700, stock)
-        frame["other"] = np.random.default_rng(0).random(1200)
+        stock = [f"stock phrase number {n % 6 * (1 - y)}" for n, y in enumerate(frame.y + 0)]
+        frame["body"] = tickets(1200).body.where(frame.index < 900, stock)
     write("d.csv", frame)
     assert not report("split d.csv -t y")["leaks"]
+
+
+@pytest.mark.parametrize("labels", [("FALSE", "TRUE"), ("-1", "+1"), ("1.10", "3"), ("no", "yes")])
+def test_from_csv_answers_get_the_type_that_a_kept_target_does(labels):
+    write("a.csv", tickets().assign(y=lambda frame: np.array(labels)[frame.y]))
+    balance("predict a.csv a.csv -t y --model logistic --keep y -o o.parquet --folds 2")
+    assert (read("o.parquet").y == read("o.parquet").pred).mean() > 0.8
 
 
 def test_predict_warns_where_the_new_texts_are_blank():

@@ -209,6 +209,7 @@ def test_from_csv_a_column_stays_text_where_numbers_would_alter_it(command, late
     frame = pd.DataFrame({"user_id": rows + 1, "size": 1e14 + rows / 8, "y": rows % 5 == 0})
     spelled = {
         "order_id": np.where(odd, [f"{n}E2" for n in rows], rows.astype(str)),
+        "icd_code": np.where(odd, "250.10", "250"),
         "dial": np.where(odd, "+41", "1"),
         "sum": np.where(odd, "1234567890123456.11", "1.11"),
     }
