@@ -43,6 +43,11 @@ def is_code(name: str) -> bool:
     return bool(_CODE.fullmatch(_words(name)))
 
 
+def ends_in_id(name: str) -> bool:
+    """Unlike `id_11` and `index`, which can be measurements."""
+    return _words(name).rpartition(" ")[2] == "id"
+
+
 def may_be_date(name: str) -> bool:
     return bool(_DATE.fullmatch(_words(name)))
 

@@ -43,7 +43,7 @@ class Schema(Separating):
 
 
 def _is_code(name: str, why: str) -> bool:
-    return why != "--numeric" and (naming.is_id(name) or naming.is_code(name))
+    return why != "--numeric" and (naming.ends_in_id(name) or naming.is_code(name))
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,7 @@ def test_from_csv_a_column_stays_text_where_numbers_would_alter_it(command, late
     rows = np.arange(25_000)
     odd = rows >= (24_000 if late else 0)
     frame = pd.DataFrame({"user_id": rows + 1, "size": 1e14 + rows / 8, "y": rows % 5 == 0})
+    frame["id_11"] = rows % 9 / 4
     spelled = {
         "order_id": np.where(odd, [f"{n}E2" for n in rows], rows.astype(str)),
         "icd_code": np.where(odd, "250.10", "250"),
@@ -217,6 +218,7 @@ def test_from_csv_a_column_stays_text_where_numbers_would_alter_it(command, late
     balance(f"{command} d.csv -t y --assume-train -o o.parquet --categorical dial")
     back = read("o.parquet")
     kept = back.user_id - 1
+    assert back.id_11.dtype == "float64"
     assert (back.user_id.dtype, back["size"].tolist()) == ("int64", frame["size"][kept].tolist())
     assert all(back[name].tolist() == cells[kept].tolist() for name, cells in spelled.items())
 
