@@ -200,7 +200,7 @@ def text_groups(trains: Sequence[Dataset], test: Dataset) -> Rows | None:
     roles, links = (plain or [test])[0].rough_roles, []
     for name, keys in _passages(plain, test):
         if kinship.text_leak(roles[name].role, keys, labels):
-            links.append(texts.same_text(keys[-len(test.table) :]))
+            links.append(identity.key_groups(keys[-len(test.table) :]))
     return reduce(linked, links) if links else None
 
 

@@ -15,7 +15,7 @@ from balance_cli.runtime.remarks import counted, found_leak, quoted, warn
 from balance_cli.sampling.arrays import Floats, Keys, Mask, Rows, every_row, first_equal, where
 from balance_cli.sampling.splits.chronological import filled_if_in_order, stretches
 from balance_cli.sampling.splits.units import confined_classes, linked, without_natural_repeats
-from balance_cli.schema import identity, kinship, texts, twins
+from balance_cli.schema import identity, kinship, twins
 from balance_cli.schema.assigning import Assignment
 from balance_cli.schema.calendar import parse_gap
 from balance_cli.settings import Separating, flag_of, not_with, only_with, options_given, part_of
@@ -219,7 +219,7 @@ def _with_texts(units: Units, column: str, keys: Keys) -> Units:
     if not kinship.text_leak(role, keys[rows], units.data.labels.codes[rows]):
         return units
     subject = f"Rows with the same text in {column}, which share their label,"
-    return _joined(units, texts.same_text(keys), "entity", column, subject)
+    return _joined(units, identity.key_groups(keys), "entity", column, subject)
 
 
 def _joined(units: Units, links: Rows, kind: LeakKind, column: str | None, subject: str) -> Units:

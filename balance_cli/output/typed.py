@@ -53,13 +53,12 @@ class TypedForm:
         guessed = {name: own for name, own in first.items() if own.present and not own.words}
         found = guessed | profiles(table, [name for name in names if name not in guessed])
         kinds = {name: _type_for(name, found[name]) for name in names}
-        unsure = [n for n in names if kinds[n] in NUMBERS and (n in codes or _is_vast(found[n]))]
-        for rows, is_guess in ((sample_of(table), True), (table, False)):
-            own = [name for name in unsure if (name in guessed) == is_guess]
-            for altered in rows.map(
-                partial(_altered, source.reading, codes), own, "Reading columns"
-            ):
-                kinds |= dict.fromkeys(altered, pa.string())
+        numbers = (name for name in names if kinds[name] in NUMBERS and name not in guessed)
+        unsure = [name for name in numbers if name in codes or _is_vast(found[name])]
+        for altered in table.map(
+            partial(_altered, source.reading, codes), unsure, "Reading columns"
+        ):
+            kinds |= dict.fromkeys(altered, pa.string())
         if target and source.reading.exact_labels:
             kinds[target] = pa.string()  # as numbers, 1.1 and 1.10 would become one class
         return TypedForm(pa.schema(kinds), source.reading, guessed=set(guessed), codes=set(codes))

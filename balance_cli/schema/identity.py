@@ -58,9 +58,14 @@ def quick_keys(reading: Reading, part: pa.Table) -> Keys:
 def row_groups(table: Table, column: str) -> tuple[Rows, int]:
     """For each row, the first with the same value; and how many rows have none, so stand alone."""
     keys = row_keys(table, [column])
+    return key_groups(keys), int(np.count_nonzero(keys == 0))
+
+
+def key_groups(keys: Keys) -> Rows:
+    """For each row, the first with the same key; itself if that is 0."""
     groups, blank = first_equal(keys), np.flatnonzero(keys == 0)
     groups[blank] = blank
-    return groups, len(blank)
+    return groups
 
 
 def first_twins(

@@ -104,8 +104,3 @@ def shared_passages(parts: Sequence[Passages]) -> list[Keys]:
         leading = order[run_starts(rows[order])]
         own[rows[leading]] = keys[leading]
     return list(found[: 1 if (found[0] == found[1]).all() else 2])
-
-
-def same_text(keys: Keys) -> Rows:
-    """For each row, the first with the same key; itself if it has none."""
-    return np.where(keys == 0, every_row(len(keys)), first_equal(keys))
